@@ -1,0 +1,26 @@
+"""Fast, exact selection of linear regression models."""
+
+from fastsel import datasets
+from fastsel.data.design import Design
+from fastsel.errors import InputError, MissingRowsWarning
+from fastsel.methods.fit import fit
+from fastsel.methods.sse import all_sse, iter_sse
+from fastsel.methods.subsets import best_models, best_subsets
+from fastsel.results.model import Model
+from fastsel.results.subsets import Subsets
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Design",
+    "InputError",
+    "MissingRowsWarning",
+    "Model",
+    "Subsets",
+    "all_sse",
+    "best_models",
+    "best_subsets",
+    "datasets",
+    "fit",
+    "iter_sse",
+]

@@ -1,0 +1,145 @@
+"""The Design: data, checked and reduced once, for any number of searches."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from fastsel.data.reduction import reduce_rows
+from fastsel.data.rows import Rows
+from fastsel.data.sample import DataOptions, select_sample
+from fastsel.errors import InputError, suggestion
+from fastsel.kernels.jit import Floats, Ints
+from fastsel.kernels.qr import QR, fit_columns, new_qr
+from fastsel.names import Names
+
+_RESPONSE_RANGE = 1e-150, 1e150  # its squares must fit in a float64
+
+
+class LeastSquares(NamedTuple):
+    """A fit in the design's own units: centred columns of unit norm."""
+
+    columns: Ints  # those asked for, less any that depend on earlier ones
+    relative_sse: float  # SSE / SST
+    qr: QR
+
+
+class Design:
+    """Data reduced once to a small matrix, for reuse by any function of fastsel.
+
+    Give it as `(X, y)` or `(table, "response")`. X is an array, or a pandas, polars or Arrow table.
+
+    Options:
+        predictors: the columns to use, in this order. By default, all the others.
+        categorical: numeric columns to treat as factors. Text columns are factors already.
+        groups: `{"name": [columns]}`; these columns are one term, in or out together.
+        intercept: True by default. Without it, R² is uncentred.
+        weights: precision weights, as values or a column name.
+        frequencies: row counts, likewise; n is their sum.
+        missing: "drop" (the default) drops incomplete rows and warns; "raise" refuses them.
+
+    Attributes:
+        terms, columns: the names of the terms and of the design columns.
+        n: the number of observations. dropped: the rows dropped for missing values.
+        sst: the total sum of squares.
+    """
+
+    def __init__(self, data: Any, y: Any = None, **options: Unpack[DataOptions]) -> None:
+        refuse_unknown(options, DataOptions)
+        sample = select_sample(data, y, options)
+        self.encoding, self.response = sample.encoding, sample.response
+        self.intercept, self.n, self.dropped = sample.encoding.intercept, sample.n, sample.dropped
+        self.terms, self.term_columns = sample.encoding.terms()
+        self.term_names = Names("term", self.terms)
+
+        rows = sample.rows
+        with np.errstate(all="ignore"):  # an overflow is reported by name below
+            if not self.intercept:
+                shift = np.zeros(rows.width)
+            else:
+                shift = rows.means() if sample.means is None else sample.means
+            self.reduced = reduce_rows(rows, sample.used, shift, self.intercept)
+        self._refuse_extremes()
+        self.sst = float(self.reduced.norms[-1]) ** 2
+        self.rows: Rows | None = rows.copy() if rows.is_small else rows
+
+    def _refuse_extremes(self) -> None:
+        finite = np.isfinite(self.reduced.columns.magnitude)
+        if not finite.all():
+            name = (*self.columns, self.response)[finite.argmin()]
+            raise InputError(f"the values of {name!r} are too large for float64 sums; rescale them")
+        low, high = _RESPONSE_RANGE
+        norm = self.reduced.norms[-1]
+        if norm and not low < norm < high:
+            raise InputError(
+                f"the squares of {self.response!r} do not fit in a float64; rescale it"
+            )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.encoding.column_names
+
+    @cached_property
+    def bases(self) -> Sequence[Sequence[int]]:
+        """For each term, columns that span it, given the intercept. Their number is its df."""
+        varies = self.reduced.norms.tolist()
+        return [
+            columns if len(columns) == 1 and varies[columns[0]] else self.basis(columns)
+            for columns in self.term_columns
+        ]
+
+    @property
+    def df(self) -> dict[str, int]:
+        """The degrees of freedom of each term."""
+        return {name: len(basis) for name, basis in zip(self.terms, self.bases, strict=True)}
+
+    def basis(self, columns: Sequence[int], given: Sequence[int] = ()) -> list[int]:
+        """Those of `columns` that depend neither on earlier ones nor on the `given` ones."""
+        own = set(columns)
+        return [c for c in self.least_squares([*given, *columns]).columns.tolist() if c in own]
+
+    def least_squares(self, columns: Sequence[int] | Ints) -> LeastSquares:
+        matrix = self.reduced.columns
+        qr = new_qr(matrix, len(columns))
+        rank, sse = fit_columns(matrix, qr, np.array(columns, np.int64), self.reduced.height)
+        return LeastSquares(qr.column[:rank], sse, qr)
+
+    def coefficients(self, fit: LeastSquares) -> tuple[Floats, float]:
+        """A fit's slopes, one for each design column, and intercept, in the caller's units."""
+        means, norms = self.reduced.means, self.reduced.norms
+        coef = np.zeros(len(norms) - 1)
+        coef[fit.columns] = fit.qr.solution[0, : len(fit.columns)] * (
+            norms[-1] / norms[fit.columns]
+        )
+        return coef, float(means[-1] - coef @ means[:-1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Large rows are the caller's own arrays, and would swamp a pickled result.
+        small = self.rows is not None and self.rows.is_small
+        return {**self.__dict__, "rows": self.rows if small else None}
+
+    def __repr__(self) -> str:
+        return (
+            f"Design(response={self.response!r}, n={self.n}, terms={len(self.terms)},"
+            f" columns={len(self.columns)}, intercept={self.intercept})"
+        )
+
+
+def as_design(data: Any, y: Any, options: Any) -> Design:
+    """The design that a function was given, or a new one from its data and data options."""
+    given: Any = {
+        name: value for name, value in options.items() if name in DataOptions.__optional_keys__
+    }
+    if not isinstance(data, Design):
+        return Design(data, y, **given)
+    if extra := [name for name, value in {"y": y, **given}.items() if value is not None]:
+        raise InputError(f"{extra[0]} cannot change a Design; give it when the Design is made")
+    return data
+
+
+def refuse_unknown(options: Any, known: Any) -> None:
+    for name in options:
+        if name not in known.__optional_keys__:
+            hint = suggestion(name, sorted(known.__optional_keys__))
+            raise TypeError(f"there is no option {name!r}; {hint}")

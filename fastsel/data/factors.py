@@ -1,0 +1,111 @@
+"""Columns that are not plain numbers: which are factors, and which are mistakes."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fastsel.data.table import Numbers
+from fastsel.errors import InputError, listing
+from fastsel.kernels.jit import Ints
+
+_MOST_NUMBERED_LEVELS = 20  # text such as "4", "6", "8" is a factor; with more values, doubtful
+_NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?(\d[\d.,' \xa0]*|[.,]\d+)([eE][-+]?\d+)? ?[%$€£)]?")
+
+
+@dataclass(frozen=True)
+class Factor:
+    levels: tuple[Any, ...]
+    codes: Ints  # -1 where missing
+
+
+def as_numbers(column: Any) -> Numbers | None:
+    """The column as numbers, with NaN where missing; None if it holds anything else."""
+    if isinstance(column, np.ndarray):
+        return column
+    present = column.dropna()
+    if len(present) and not (
+        column.dtype.kind == "O"
+        and column.dtype.name != "category"
+        and all(isinstance(value, Real | Decimal | np.bool_) for value in present)
+    ):
+        return None
+    numbers = np.full(len(column), np.nan)
+    numbers[column.notna().to_numpy()] = present.to_numpy(float)
+    return numbers
+
+
+def require_numbers(role: str, name: str, column: Any) -> Numbers:
+    numbers = as_numbers(column)
+    if numbers is None:
+        values = [str(value) for value in column.dropna().unique()]
+        words = [value for value in values if not _NUMBER_LIKE.fullmatch(value.strip())]
+        subject = role if name == role else f"{role} {name!r}"
+        raise InputError(
+            f"{subject} must be numeric, but is of type {column.dtype}"
+            f" and holds {listing(words or values, 3)}"
+        )
+    return numbers
+
+
+def as_factor(column: Any) -> Factor:
+    """Levels are in a categorical's own order, or else sorted. Blank text is missing."""
+    import pandas as pd
+
+    codes, found = pd.factorize(column)
+    values = [value.strip() if isinstance(value, str) else value for value in found.tolist()]
+    levels = list(dict.fromkeys(value for value in values if value != ""))
+    if column.dtype.name == "category":
+        order = column.cat.categories.get_indexer(list(found))
+        levels.sort(key=dict(zip(values, order, strict=True)).__getitem__)
+    else:
+        levels.sort(key=lambda value: (0, value) if isinstance(value, Real) else (1, str(value)))
+    return recode(Factor(tuple(values), codes), tuple(levels))
+
+
+def recode(factor: Factor, levels: tuple[Any, ...]) -> Factor:
+    """The same values against other levels; a value that is not among them becomes missing."""
+    position = {level: code for code, level in enumerate(levels)}
+    new_codes = np.array([*(position.get(level, -1) for level in factor.levels), -1])
+    return Factor(levels, new_codes[factor.codes])
+
+
+def without_unused(factor: Factor, keep: Numbers | None) -> Factor:
+    used = np.unique(factor.codes if keep is None else factor.codes[keep])
+    if len(used) == len(factor.levels):
+        return factor
+    return recode(factor, tuple(factor.levels[code] for code in used))
+
+
+def implicit_factor(name: str, column: Any) -> Factor:
+    """A column that the user did not declare categorical, unless it is plainly not a factor."""
+    settle = "leave it out with predictors, or name it in categorical to use it as a factor"
+    if column.dtype.kind in "mMc" or column.dtype.name.startswith("period"):
+        raise InputError(
+            f"column {name!r} is of type {column.dtype}; convert it to numbers, {settle}"
+        )
+    factor = as_factor(column)
+    if column.dtype.name == "category":
+        return factor
+    texts = [str(level) for level in factor.levels]
+    counts = np.bincount(factor.codes[factor.codes >= 0], minlength=len(texts))
+    numeric = np.array([bool(_NUMBER_LIKE.fullmatch(text)) for text in texts], bool)
+    numbered = all(text.isdigit() for text in texts) and len(texts) <= _MOST_NUMBERED_LEVELS
+    mostly_numeric = 2 * counts[numeric].sum() > counts.sum() or 2 * numeric.sum() > len(texts) + 1
+    if mostly_numeric and not numbered:
+        words = [text for text, is_number in zip(texts, numeric, strict=True) if not is_number]
+        fault = (
+            f"numbers, but also {listing(words, 3)}"
+            if words
+            else f"numbers as text, such as {texts[0]!r}"
+        )
+        raise InputError(f"column {name!r} holds {fault}; correct it, {settle}")
+    if len(texts) > max(counts.sum() / 2, 5) or len(texts) == counts.sum() > 2:
+        raise InputError(
+            f"column {name!r} looks like an identifier, with {len(texts):,} different values"
+            f" in {counts.sum():,} rows; {settle}"
+        )
+    return factor

@@ -1,0 +1,110 @@
+"""Reduce the rows once, to a small matrix with the cross-product of the centred, scaled [X y]."""
+
+import math
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from fastsel.data.rows import Rows
+from fastsel.kernels.jit import Floats
+from fastsel.kernels.qr import RANK_TOLERANCE, Columns
+from fastsel.kernels.ranking import TIE_TOLERANCE
+from fastsel.kernels.vector import padded
+
+# A cross-product loses up to 6·eps·T of an SSE, T being ‖R⁻¹‖² for unit-norm columns.
+_MOST_T = TIE_TOLERANCE / (12 * sys.float_info.epsilon)
+_CHEAP_QR = 100_000  # rows × columns²
+
+
+class Reduced(NamedTuple):
+    columns: Columns
+    height: int  # its rows, without the padding
+    means: Floats  # zero without an intercept
+    norms: Floats  # about the means; zero for a column that the intercept explains
+    total_weight: float
+
+
+def reduce_rows(rows: Rows, used: int, shift: Floats, intercept: bool) -> Reduced:
+    """`used` rows, less a `shift` near their means, as a triangle; or as they are, if few."""
+    blocks = _weighted_blocks(rows, shift, intercept)
+    if used <= rows.width:
+        factor = np.vstack([block.copy() for block in blocks])
+        if intercept:
+            _reflect_first_column(factor)
+    elif used * rows.width**2 < _CHEAP_QR:
+        factor = _orthogonal_factor(blocks)
+    elif (quick := _cholesky_factor(blocks)) is not None:
+        factor = quick
+    else:
+        factor = _orthogonal_factor(_weighted_blocks(rows, shift, intercept))
+    if not intercept:
+        return _scaled(factor, shift, 0.0)
+    # The column of ones takes out what the shift missed, to the precision of the centred values.
+    root_weight = factor[0, 0]
+    return _scaled(factor[1:, 1:], shift + factor[0, 1:] / root_weight, root_weight)
+
+
+def _weighted_blocks(rows: Rows, shift: Floats, intercept: bool) -> Iterator[Floats]:
+    for block, which in rows.blocks(shift):
+        if rows.weights is not None:
+            block *= np.sqrt(rows.weights[which, None])
+        yield block if intercept else block[:, 1:]
+
+
+def _reflect_first_column(matrix: Floats) -> None:
+    """One Householder step: the first column, which is positive, moves into the first row."""
+    normal = matrix[:, 0].copy()
+    normal[0] += np.linalg.norm(normal)
+    matrix -= np.outer(normal, (2 / (normal @ normal) * normal) @ matrix)
+
+
+def _triangle(matrix: Floats) -> Floats:
+    factored = lapack.dgeqrt(min(32, *matrix.shape), matrix, overwrite_a=True)[0]
+    return np.triu(factored[: matrix.shape[1]])
+
+
+def _orthogonal_factor(blocks: Iterator[Floats]) -> Floats:
+    """QR of each block, merged in pairs so that rounding grows only as the log of their number."""
+    pending: list[Floats] = []
+    for count, block in enumerate(blocks, 1):
+        pending.append(_triangle(block))
+        while count % 2 == 0:
+            pending[-2:] = [_triangle(np.vstack(pending[-2:]))]
+            count //= 2
+    return pending[0] if len(pending) == 1 else _triangle(np.vstack(pending))
+
+
+def _cholesky_factor(blocks: Iterator[Floats]) -> Floats | None:
+    """The same triangle from the cross-product, many times faster; None if that loses a tie."""
+    product = None
+    for block in blocks:
+        if product is None:
+            product = np.zeros((block.shape[1],) * 2, order="F")
+        matrix, transposed = (block.T, 0) if block.flags.c_contiguous else (block, 1)
+        blas.dsyrk(1.0, matrix, 1.0, product, transposed, overwrite_c=True)
+    assert product is not None
+    squares = product.diagonal()
+    if not 1e-280 < squares.min() <= squares.max() < 1e280:
+        return None
+    norms = np.sqrt(squares)
+    factor, failed = lapack.dpotrf(product / norms / norms[:, None], overwrite_a=True)
+    if failed:
+        return None
+    inverse = lapack.dtrtri(factor)[0]
+    return factor * norms if blas.dnrm2(inverse.ravel("K")) <= math.sqrt(_MOST_T) else None  # type: ignore[no-any-return]
+
+
+def _scaled(centred: Floats, means: Floats, root_weight: float) -> Reduced:
+    norms = np.hypot.reduce(centred, axis=0, initial=0.0)  # no square is formed, so none overflows
+    uncentred = np.hypot(norms, means * root_weight)
+    divisors = norms
+    varies = norms > 2 * RANK_TOLERANCE * uncentred
+    if not varies.all():
+        norms, divisors = np.where(varies, norms, 0.0), np.where(varies, norms, math.inf)
+    values = np.zeros((len(norms), padded(len(centred) + 1)))
+    np.divide(centred.T, divisors[:, None], out=values[:, : len(centred)])
+    magnitude = np.maximum(uncentred / divisors, 1.0)
+    return Reduced(Columns(values, magnitude), len(centred), means, norms, float(root_weight) ** 2)

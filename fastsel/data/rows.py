@@ -1,0 +1,81 @@
+"""The rows of a design, read a block at a time from where the caller keeps them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from fastsel.data.table import SMALL, Numbers
+from fastsel.kernels.jit import Floats, Ints
+
+# A longer block would let the rounding of a long sum of equal values defeat the rank test.
+_LONGEST_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Dummies:
+    codes: Ints
+    levels: range  # the codes that get a column
+
+
+@dataclass(frozen=True)
+class Rows:
+    parts: tuple[Numbers | Dummies, ...]  # 2-D arrays and factors, side by side; the response last
+    width: int  # of them all
+    keep: Numbers | None  # which rows are used, if not all
+    weights: Floats | None  # precision times frequency
+    frequencies: Floats | None
+
+    @property
+    def length(self) -> int:
+        return len(self.parts[-1])  # type: ignore[arg-type]
+
+    @property
+    def is_small(self) -> bool:
+        return self.length * self.width <= SMALL
+
+    def copy(self) -> "Rows":
+        parts = [part if isinstance(part, Dummies) else part.copy() for part in self.parts]
+        return replace(self, parts=tuple(parts))
+
+    def blocks(self, shift: Floats) -> Iterator[tuple[Floats, slice | Ints]]:
+        """Unweighted blocks of [1, X - shift, y - shift], each with the rows that it holds.
+
+        A block is overwritten by the next.
+        """
+        step = min(max(SMALL // 2 // self.width, 2 * self.width), _LONGEST_BLOCK, self.length)
+        first = self.parts[0]
+        by_rows = not isinstance(first, Dummies) and first.shape[1] > 1 and not first.flags.fnc
+        order: Literal["C", "F"] = "C" if by_rows and step < self.length else "F"
+        block = np.empty((step, self.width + 1), order=order)
+        for start in range(0, self.length, step):
+            rows = slice(start, start + step)
+            if start + step > self.length:
+                block = np.empty((self.length - start, self.width + 1), order=order)
+            self._fill(block, rows, shift)
+            if self.keep is None:
+                yield block, rows
+            elif len(kept := np.flatnonzero(self.keep[rows])):
+                yield (block, rows) if len(kept) == len(block) else (block[kept], start + kept)
+
+    def _fill(self, block: Floats, rows: slice, shift: Floats) -> None:
+        block[:, 0] = 1.0
+        start = 0
+        for part in self.parts:
+            if isinstance(part, Dummies):
+                values = part.codes[rows, None] == np.arange(part.levels.start, part.levels.stop)
+            else:
+                values = part[rows]
+            stop = start + values.shape[1]
+            np.subtract(values, shift[start:stop], out=block[:, start + 1 : stop + 1])
+            start = stop
+
+    def means(self) -> Floats:
+        """Weighted means, good enough to shift by; the reduction corrects them."""
+        sums = np.zeros(self.width + 1)
+        for block, rows in self.blocks(np.zeros(self.width)):
+            if self.weights is not None:
+                block *= self.weights[rows, None]
+            sums += block.sum(axis=0)
+        return sums[1:] / sums[0]  # type: ignore[no-any-return]

@@ -1,0 +1,204 @@
+"""Choose the columns and rows that a design uses, and check them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastsel.data.encoding import Encoding, find_groups, refuse_infinity, variables_at
+from fastsel.data.factors import (
+    Factor,
+    as_factor,
+    as_numbers,
+    implicit_factor,
+    require_numbers,
+    without_unused,
+)
+from fastsel.data.rows import Dummies, Rows
+from fastsel.data.table import Numbers, Table
+from fastsel.errors import InputError, MissingRowsWarning, listing, one_of, warn
+from fastsel.kernels.jit import Floats
+from fastsel.names import Name, Selection, refuse_repeats
+
+
+class DataOptions(TypedDict, total=False):
+    predictors: Selection | None
+    categorical: Selection | None
+    groups: Mapping[str, Selection] | None
+    intercept: bool
+    weights: Name | ArrayLike | None
+    frequencies: Name | ArrayLike | None
+    missing: Literal["drop", "raise"]
+
+
+class Sample(NamedTuple):
+    encoding: Encoding
+    response: str
+    rows: Rows
+    means: Floats | None  # if the check for missing values has already found them
+    used: int  # rows
+    n: float
+    dropped: int  # rows with missing values
+
+
+def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
+    if isinstance(data, str):
+        raise InputError(f"the data must be an array or a table, not the text {data!r}")
+    if y is None:
+        raise InputError("the response is missing: pass (X, y) or (table, 'name')")
+    intercept = bool(one_of("intercept", options.get("intercept", True), (True, False)))
+    missing = _Missing(one_of("missing", options.get("missing", "drop"), ("drop", "raise")))
+    table = Table(data)
+    if table.length == 0:
+        raise InputError("the data has no rows")
+
+    reserved: dict[int, str] = {}
+    vectors: dict[str, tuple[str, Numbers]] = {}
+    for role, given in (("y", y), *((r, options.get(r)) for r in ("weights", "frequencies"))):
+        if given is not None:
+            name, position, column = table.vector(role, given)
+            vectors[role] = name, require_numbers(role, name, column)
+            if position is not None:
+                reserved.setdefault(position, role)
+    positions = _predictor_positions(table, options.get("predictors"), reserved)
+    names = tuple(table.columns.names[position] for position in positions)
+    refuse_repeats("more than one column is named", names)
+    declared = variables_at("categorical", options.get("categorical"), table.columns, positions)
+    groups = find_groups(options.get("groups"), table.columns, positions)
+
+    parts = _read_predictors(table, positions, declared)
+    response, y_values = vectors.pop("y")
+    sums = [missing.scan(names[start:], part) for start, part in parts.items()]
+    sums.append(missing.scan([response], y_values[:, None]))
+    weights, frequencies = _read_weights(vectors, missing)
+    keep = missing.rows_to_keep(weights)
+    used = table.length if keep is None else int(keep.sum())
+    n = used if frequencies is None else frequencies.sum(where=True if keep is None else keep)
+
+    factors = {
+        v: without_unused(part, keep) for v, part in parts.items() if isinstance(part, Factor)
+    }
+    levels = {variable: factor.levels for variable, factor in factors.items()}
+    width = len(table.columns.names)
+    encoding = Encoding(names, positions, width, table.is_named, levels, groups, intercept)
+    columns = [
+        Dummies(factors[v].codes, encoding.dummy_codes(v)) if isinstance(part, Factor) else part
+        for v, part in parts.items()
+    ]
+    count = len(names) + sum(len(encoding.dummy_codes(v)) - 1 for v in factors)
+    rows = Rows((*columns, y_values[:, None]), count + 1, keep, weights, frequencies)
+    plain = keep is None and weights is None and not factors
+    means = np.concatenate(sums) / used if plain else None
+    return Sample(
+        encoding, response, rows, means, used, int(n) if n % 1 == 0 else float(n), missing.count
+    )
+
+
+def _predictor_positions(table: Table, given: Any, reserved: dict[int, str]) -> list[int]:
+    names = table.columns.names
+    if given is None:
+        positions = [position for position in range(len(names)) if position not in reserved]
+        if twins := [names[p] for p in reserved if names.count(names[p]) > 1]:
+            raise InputError(f"more than one column is named {listing(twins)}")
+    else:
+        positions = table.columns.find_all("predictors", given)
+        if clash := [names[p] for p in positions if reserved.get(p) == "y"]:
+            raise InputError(f"{clash[0]!r} is both the response and one of the predictors")
+    if not positions:
+        raise InputError("there are no predictor columns")
+    return positions
+
+
+def _read_predictors(
+    table: Table, positions: list[int], declared: list[int]
+) -> dict[int, Numbers | Factor]:
+    """Factors and 2-D arrays of numbers, each under the first variable that it holds."""
+    parts: dict[int, Numbers | Factor] = {}
+    first = 0
+    for variable, position in enumerate(positions):
+        if variable in declared:
+            column = table.column(position)
+            if isinstance(column, np.ndarray):
+                refuse_infinity(table.columns.names[position], column)
+            parts[variable] = as_factor(column)
+        elif table.matrix is None:
+            column = table.column(position)
+            numbers = as_numbers(column)
+            name = table.columns.names[position]
+            parts[variable] = implicit_factor(name, column) if numbers is None else numbers[:, None]
+        elif (
+            positions[variable + 1 : variable + 2] == [position + 1]
+            and variable + 1 not in declared
+        ):
+            continue  # neighbours in a matrix are read together
+        else:
+            parts[first] = table.matrix[:, positions[first] : position + 1]
+        first = variable + 1
+    return parts
+
+
+def _read_weights(
+    vectors: dict[str, tuple[str, Numbers]], missing: "_Missing"
+) -> tuple[Floats | None, Floats | None]:
+    """Precision times frequency, and frequency."""
+    product = frequencies = None
+    for role, (name, given) in vectors.items():
+        values = given.astype(float)
+        missing.scan([name], values[:, None])
+        if (negative := values < 0).any():
+            row = negative.argmax()
+            raise InputError(f"{role} must not be negative, but row {row:,} has {values[row]:g}")
+        product = values if product is None else product * values
+        frequencies = values if role == "frequencies" else None
+    return product, frequencies
+
+
+class _Missing:
+    """Finds the incomplete rows, at the cost of one sum for each column that has none."""
+
+    def __init__(self, policy: str) -> None:
+        self.policy = policy
+        self.rows: Numbers | None = None
+        self.columns: list[str] = []
+        self.count = 0
+
+    def scan(self, names: Sequence[str], part: Numbers | Factor) -> Floats:
+        """Note the missing values of these columns, and return their sums."""
+        if isinstance(part, Factor):
+            self._note(names[0], part.codes < 0)
+            return np.zeros(0)
+        with np.errstate(all="ignore"):
+            sums: Floats = np.add.reduce(part, axis=0, dtype=float)
+        if not np.isfinite(sums).all():
+            for column in np.flatnonzero(~np.isfinite(sums)):
+                refuse_infinity(names[column], part[:, column])
+                self._note(names[column], np.isnan(part[:, column]))
+        return sums
+
+    def _note(self, name: str, absent: Numbers) -> None:
+        if not absent.any():
+            return
+        if absent.all():
+            raise InputError(f"{name!r} has no values: every row is missing")
+        if self.policy == "raise":
+            raise InputError(
+                f"{name!r} is missing in {absent.sum():,} of {len(absent):,} rows, first in row"
+                f" {absent.argmax():,} (counting from 0), and missing='raise'"
+            )
+        self.rows = absent if self.rows is None else self.rows | absent
+        self.columns.append(name)
+
+    def rows_to_keep(self, weights: Floats | None) -> Numbers | None:
+        keep = None
+        if self.rows is not None:
+            keep, self.count = ~self.rows, int(self.rows.sum())
+            where = f"missing values in {listing(self.columns)}"
+            if not keep.any():
+                raise InputError(f"no rows are left: every row has {where}")
+            warn(MissingRowsWarning(f"dropped {self.count:,} of {len(keep):,} rows for {where}"))
+        if weights is not None and not (positive := weights > 0).all():
+            keep = positive if keep is None else keep & positive
+            if not keep.any():
+                raise InputError("no rows are left: none has a positive weight and frequency")
+        return keep

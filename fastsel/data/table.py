@@ -1,0 +1,158 @@
+"""One view of arrays and of pandas, polars and Arrow tables. Large data is never copied."""
+
+import sys
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastsel.errors import InputError
+from fastsel.names import Names
+
+NUMERIC = "biuf"  # dtype kinds
+SMALL = 1 << 18  # up to this many values, a copy costs less than avoiding one
+
+Numbers = NDArray[Any]
+
+
+class Table:
+    """Named columns of one length. `matrix` holds them all, if they come as one numeric array."""
+
+    def __init__(self, data: Any) -> None:
+        self.frame = _as_frame(data)
+        self.is_named = self.frame is not None
+        self.matrix: Numbers | None = None
+        if self.frame is None:
+            array = _as_matrix(data)
+            self.length, width = array.shape
+            self.columns = Names("column", _array_names(width))
+            if array.dtype.kind in NUMERIC:
+                self.matrix = array
+            else:
+                import pandas as pd
+
+                self.frame = pd.DataFrame(array).infer_objects()
+        else:
+            self.length = len(self.frame)
+            self.columns = Names("column", tuple(map(str, self.frame.columns)))
+            if self.frame.size <= SMALL and all(map(_is_plain_number, self.frame.dtypes)):
+                self.matrix = self.frame.to_numpy(float)
+
+    def column(self, position: int) -> Any:
+        """A numeric array if the column's type is numeric, and a pandas Series if not."""
+        if self.matrix is not None:
+            return self.matrix[:, position]
+        return _unwrap(self.frame.iloc[:, position])
+
+    def vector(self, role: str, given: Any) -> tuple[str, int | None, Any]:
+        """The name, position and values of a column given by name or as values."""
+        if isinstance(given, str | int | np.integer):
+            position = self.columns.find(role, given)
+            return self.columns.names[position], position, self.column(position)
+        values, name = _as_vector(role, given), getattr(given, "name", None)
+        if len(values) != self.length:
+            raise InputError(f"X has {self.length:,} rows, but {role} has {len(values):,}")
+        if self.is_named and _is_pandas(given):
+            _refuse_shuffled(role, self.frame.index, given.index)
+        return name if isinstance(name, str) and name else role, None, values
+
+
+@cache
+def _array_names(width: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(width))
+
+
+def _is_pandas(data: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series)
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in NUMERIC
+
+
+def _unwrap(series: Any) -> Any:
+    if _is_plain_number(series.dtype):
+        return series.to_numpy()
+    if series.dtype.kind in NUMERIC:  # nullable
+        return series.to_numpy(float, na_value=np.nan)
+    return series
+
+
+def _as_frame(data: Any) -> Any:
+    """A pandas frame over the columns of any kind of table; None for an array."""
+    if isinstance(data, np.ndarray):
+        names = data.dtype.names
+    elif _is_pandas(data):
+        return data if data.ndim == 2 else data.to_frame("x0" if data.name is None else data.name)
+    elif isinstance(data, Mapping):
+        names = tuple(data)
+    else:
+        names = getattr(data, "column_names", None) or getattr(data, "columns", None)
+    if names is None:
+        return None
+    import pandas as pd
+
+    columns = {name: _foreign_column(data[name]) for name in names}
+    lengths = {len(column) if np.ndim(column) == 1 else -1 for column in columns.values()}
+    if len(lengths) > 1 or -1 in lengths:
+        raise InputError("the table's columns must be one-dimensional, and all of one length")
+    return pd.DataFrame(columns, copy=False)
+
+
+def _foreign_column(column: Any) -> Any:
+    import pandas as pd
+
+    if isinstance(column, list | tuple) or _is_pandas(column):
+        return pd.Series(column).array
+    kind = str(getattr(column, "type", None) or getattr(column, "dtype", ""))
+    values = np.asarray(column)
+    return (
+        pd.Categorical(values) if kind.startswith(("dictionary", "Categorical", "Enum")) else values
+    )
+
+
+def _as_array(role: str, data: Any) -> Numbers:
+    if isinstance(data, np.ma.MaskedArray):
+        return np.asarray(data.astype(float).filled(np.nan))
+    if hasattr(data, "toarray"):
+        raise InputError(f"{role} is a sparse matrix; pass {role}.toarray()")
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise InputError(f"the rows of {role} are not all of one length") from error
+    # numpy turns the numbers in a list that also holds text into text.
+    return np.array(data, object) if array.dtype.kind == "U" else array
+
+
+def _as_matrix(data: Any) -> Numbers:
+    array = _as_array("X", data)
+    if array.ndim not in (1, 2):
+        found = f"has shape {array.shape}" if array.ndim else f"is of type {type(data).__name__}"
+        raise InputError(f"X must be a table or a two-dimensional array, but {found}")
+    return array if array.ndim == 2 else array[:, None]
+
+
+def _as_vector(role: str, data: Any) -> Any:
+    if _is_pandas(data) and data.ndim == 1:
+        return _unwrap(data)
+    array = _as_array(role, data)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{role} must be one column of values, but has shape {array.shape}")
+    if array.dtype.kind in NUMERIC:
+        return array
+    import pandas as pd
+
+    return pd.Series(array)
+
+
+def _refuse_shuffled(role: str, index: Any, other: Any) -> None:
+    if not index.equals(other) and index.is_unique and index.isin(other).all():
+        raise InputError(
+            f"X and {role} have the same row labels in different orders; align them with"
+            f" {role}.loc[X.index], or pass {role}.to_numpy() to pair rows by position"
+        )

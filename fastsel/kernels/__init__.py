@@ -1,0 +1,1 @@
+"""Compiled routines. They take and return arrays, and know nothing of names, frames or threads."""

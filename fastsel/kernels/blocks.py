@@ -1,0 +1,108 @@
+"""The two rank-one updates of a trailing block, and the unrolled bottom of the tree built on them.
+
+A block describes y (index 0) and the undecided columns (1 to `last`), given the terms decided so
+far. It is a packed lower triangle, so the block without its last column is a prefix of it. Every
+entry is a Lanes value: each lane follows another subtree.
+
+- Sweep form: the Schur complement of the cross-product. Taking the last column is an update;
+  leaving it is free.
+- Orthogonal form: that matrix as Σ dᵢ·lᵢlᵢ', with row i holding lᵢ and, in place of its unit
+  entry, dᵢ. Taking the last column is free; leaving it is an update by square-root-free Givens
+  rotations, which only ever adds squares.
+
+In both, entry 0 is the SSE.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from fastsel.kernels.jit import kernel
+from fastsel.kernels.vector import Lanes, Vectors, unrolled
+
+DEEP, SHALLOW = 6, 3  # how many single columns are unrolled, if the leaf has that many
+
+
+@kernel
+def row_start(row: int) -> int:
+    return row * (row + 1) // 2
+
+
+@kernel
+def sweep_in(block: Vectors, result: Vectors, last: int, gate: Lanes) -> None:
+    """Sweep form: take column `last` where `gate` is 1, and leave it where 0. May be in place."""
+    pivot_row = row_start(last)
+    inverse = gate / block[pivot_row + last]
+    for i in range(last):
+        multiplier = block[pivot_row + i] * inverse
+        row = row_start(i)
+        for j in range(i + 1):
+            result[row + j] = block[row + j] - multiplier * block[pivot_row + j]
+
+
+@kernel
+def rotate_out(block: Vectors, result: Vectors, last: int, gate: Lanes, one: Lanes) -> None:
+    """Orthogonal form: leave column `last` where `gate` is 1, and take it where 0.
+
+    May be in place. Row `last` of `result` is scratch for the row being rotated away.
+    """
+    spare = row_start(last)
+    weight = gate * block[spare + last]
+    for j in range(last):
+        result[spare + j] = block[spare + j]
+    for i in range(last - 1, 0, -1):
+        row = row_start(i)
+        lead, old_pivot = result[spare + i], block[row + i]
+        weighted = weight * lead
+        pivot = old_pivot + weighted * lead
+        inverse = one / pivot
+        cosine, sine = old_pivot * inverse, weighted * inverse
+        result[row + i] = pivot
+        weight = weight * cosine
+        for j in range(i):
+            entry, rest = block[row + j], result[spare + j]
+            result[row + j] = cosine * entry + sine * rest
+            result[spare + j] = rest - lead * entry
+    result[0] = block[0] + weight * result[spare] * result[spare]
+
+
+def _all_exceed(block: Vectors, limits: Vectors, one: Lanes, last: int, size: int = 0) -> Any:
+    """Whether every model that takes some of columns 1 to `last` has an SSE above its limit."""
+    limit = limits[size + 1]
+    if last == 1:  # half of all models: compare SSE - b²/a without dividing
+        return (block[0] - limit) * block[2] > block[1] * block[1]
+    taken: dict[int, Lanes] = {}
+    sweep_in(block, taken, last, one)
+    without = _all_exceed(block, limits, one, last - 1, size)
+    return without & (taken[0] > limit) & _all_exceed(taken, limits, one, last - 1, size + 1)
+
+
+def _screen(block: Vectors, limits: Vectors, one: Lanes, depth: int) -> Any:
+    return (block[0] > limits[0]) & _all_exceed(block, limits, one, depth)
+
+
+def _store(
+    block: Vectors, sse: Vectors, one: Lanes, depth: int, orthogonal: bool, mask: int = 0
+) -> None:
+    if depth == 0:
+        sse[mask] = block[0]
+        return
+    updated: dict[int, Lanes] = {}
+    if orthogonal:
+        rotate_out(block, updated, depth, one, one)
+    else:
+        sweep_in(block, updated, depth, one)
+    without, taken = (updated, block) if orthogonal else (block, updated)
+    _store(without, sse, one, depth - 1, orthogonal, mask)
+    _store(taken, sse, one, depth - 1, orthogonal, mask | 1 << (depth - 1))
+
+
+def _at_each_depth(function: Callable[..., Any], **form: bool) -> list[Callable[..., int]]:
+    return [unrolled(partial(function, depth=depth, **form)) for depth in (DEEP, SHALLOW)]
+
+
+# screen(block, limits by size) gives the lanes in which no model meets its limit.
+screen_deep, screen_shallow = _at_each_depth(_screen)
+# The others write the SSE of each subset of the block's columns to sse[its mask].
+sweep_deep, sweep_shallow = _at_each_depth(_store, orthogonal=False)
+rotate_deep, rotate_shallow = _at_each_depth(_store, orthogonal=True)

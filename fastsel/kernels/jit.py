@@ -1,0 +1,65 @@
+"""The two decorators that compile every kernel, and the cache behind them."""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels never allocate, so they can do without reference counting and its atomic operations.
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` into the kernels that call it. From Python it stays plain Python."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def entry_point(function: Function) -> Function:
+    """Compile `function` for calls from Python: on first use, cached on disk, without the GIL."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable: compile in each process
+        dispatcher._cache = _PackageCache(function)
+    return cast(Function, dispatcher)
+
+
+class _PackageCache(FunctionCache):  # type: ignore[misc]
+    """Goes stale when any kernel file changes; numba's own watches only the caller's file."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _source_digest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce_compilation()
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk must not cost the user a result
+            super().save_overload(signature, compiled)
+
+
+@functools.cache
+def _source_digest() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("fastsel: compiling for this machine; later runs start at once", file=sys.stderr)

@@ -1,0 +1,175 @@
+"""The vector leaf: every subset of up to LEAF_TERMS terms, in Gray-code order.
+
+From the top down, the leaf's terms are the lane terms, whose subsets are the lanes; the stepped
+terms, of which each step flips one; and the unrolled terms, which make up one block. A flip redoes
+only the levels below it, from the unchanged block above, so rounding never accumulates.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsel.kernels import bits, blocks
+from fastsel.kernels.blocks import DEEP, SHALLOW, row_start
+from fastsel.kernels.jit import Floats, Ints, kernel
+from fastsel.kernels.tree import Terms, width
+from fastsel.kernels.vector import (
+    ALL_LANES,
+    LANE_BITS,
+    LANES,
+    aligned_zeros,
+    bit_count,
+    keep_lanes,
+    lowest_bit,
+    spread,
+    vectors,
+)
+
+LEAF_TERMS = 17  # enough to hide the set-up, and still over in microseconds
+LEAF_COLUMNS = 64
+
+# Rows of Leaf.levels. Level i holds a term, and the state once that term is decided.
+TERM, WIDTH, END, BLOCK, CELL = range(5)
+# Items of Leaf.layout: levels below UNROLLED are unrolled, those from LANE_START on are lanes.
+UNROLLED, LANE_START, COUNT, ORTHOGONAL = range(4)
+
+
+class Leaf(NamedTuple):
+    blocks: Floats  # (levels, packed triangle, LANES); the leaf starts from blocks[LANE_START]
+    limits: Floats  # (cells, LANES): by the size and extra columns taken below the lanes
+    sse: Floats  # (2^DEEP, LANES): the block in hand
+    levels: Ints  # term; width; its last column; the block that is current there; its cell
+    layout: Ints
+    scratch: Ints
+
+
+def new_leaf(terms: int, columns: int) -> Leaf:
+    extra = min(columns - terms, LEAF_COLUMNS)
+    terms = min(terms, LEAF_TERMS)
+    triangle = row_start(min(terms + extra, LEAF_COLUMNS) + 1)
+    workspace = aligned_zeros(
+        (max(terms - LANE_BITS, 0) + 1, triangle, LANES),
+        ((terms + 1) * (extra + 1), LANES),
+        (1 << DEEP, LANES),
+    )
+    indices = np.zeros((7, (1 << DEEP) + LANES), np.int64)
+    return Leaf(workspace[0], workspace[1], workspace[2], indices, indices[5], indices[6])
+
+
+@kernel
+def arrange(leaf: Leaf, terms: Terms, free: Ints, orthogonal: bool) -> None:
+    """Give each free term a level. The widest make the lanes, where width costs nothing."""
+    levels = leaf.levels
+    count = singles = 0
+    term = bits.next_member(free, -1)
+    while term >= 0:
+        level, wide = count, width(terms, term)
+        while level > 0 and levels[WIDTH, level - 1] > wide:
+            levels[TERM, level] = levels[TERM, level - 1]
+            levels[WIDTH, level] = levels[WIDTH, level - 1]
+            level -= 1
+        levels[TERM, level], levels[WIDTH, level] = term, wide
+        singles += wide == 1
+        count += 1
+        term = bits.next_member(free, term)
+    columns = 0
+    for level in range(count):
+        columns += levels[WIDTH, level]
+        levels[END, level] = columns
+    lane_start = max(count - LANE_BITS, 0)
+    singles = min(singles, lane_start)
+    leaf.layout[UNROLLED] = DEEP if singles >= DEEP else SHALLOW if singles >= SHALLOW else 0
+    leaf.layout[LANE_START], leaf.layout[COUNT] = lane_start, count
+    leaf.layout[ORTHOGONAL] = orthogonal
+
+
+@kernel
+def _update(leaf: Leaf, level: int, source: int, target: int, lanes: int) -> None:
+    """Apply a level's rank-one updates in these lanes, and its free move in the others."""
+    block, result = vectors(leaf.blocks, source), vectors(leaf.blocks, target)
+    gate = keep_lanes(spread(1.0), lanes)
+    for column in range(leaf.levels[WIDTH, level]):
+        last = leaf.levels[END, level] - column
+        if leaf.layout[ORTHOGONAL]:
+            blocks.rotate_out(block, result, last, gate, spread(1.0))
+        else:
+            blocks.sweep_in(block, result, last, gate)
+        block = result
+
+
+@kernel
+def fan_out(leaf: Leaf) -> None:
+    """Decide the lane terms: lane l of the starting block takes those in the bits of l."""
+    start = leaf.layout[LANE_START]
+    for level in range(leaf.layout[COUNT] - 1, start - 1, -1):
+        taking = 0
+        for lane in range(LANES):
+            taking |= (lane >> (level - start) & 1) << lane
+        _update(leaf, level, start, start, ~taking if leaf.layout[ORTHOGONAL] else taking)
+    leaf.levels[BLOCK, start], leaf.levels[CELL, start] = start, 0
+
+
+@kernel
+def cell_of(leaf: Leaf, size: int, extra: int) -> int:
+    return int(size + extra * (leaf.layout[LANE_START] + 1))
+
+
+@kernel
+def extra_columns(leaf: Leaf, chosen: int) -> int:
+    """Columns less terms, over the levels in the bits of `chosen`."""
+    extra = 0
+    while chosen:
+        extra += leaf.levels[WIDTH, lowest_bit(chosen)] - 1
+        chosen &= chosen - 1
+    return extra
+
+
+@kernel
+def gray(step: int) -> int:
+    return step ^ (step >> 1)
+
+
+@kernel
+def next_block(leaf: Leaf, step: int) -> int:
+    """Go on from `step` to the next block in which a model may meet its limit; -1 at the end.
+
+    That block's SSEs are left in `leaf.sse`. Its stepped terms are the bits of gray(its step).
+    """
+    levels, orthogonal = leaf.levels, leaf.layout[ORTHOGONAL]
+    depth, start = leaf.layout[UNROLLED], leaf.layout[LANE_START]
+    sse = vectors(leaf.sse, 0)
+    while step < 1 << (start - depth):
+        taken = gray(step) << depth
+        for level in range(min(depth + lowest_bit(step), start - 1), depth - 1, -1):
+            taking = taken >> level & 1
+            levels[CELL, level] = levels[CELL, level + 1]
+            levels[CELL, level] += taking * cell_of(leaf, 1, levels[WIDTH, level] - 1)
+            levels[BLOCK, level] = levels[BLOCK, level + 1]
+            if taking != orthogonal:
+                _update(leaf, level, levels[BLOCK, level + 1], level, ALL_LANES)
+                levels[BLOCK, level] = level
+        block = vectors(leaf.blocks, levels[BLOCK, depth])
+        limits = vectors(leaf.limits, levels[CELL, depth])
+        if depth == 0:
+            if (block[0] > limits[0]) != ALL_LANES:
+                sse[0] = block[0]
+                return step
+        elif orthogonal:
+            if depth == DEEP:
+                blocks.rotate_deep(block, sse)
+            else:
+                blocks.rotate_shallow(block, sse)
+            clear = ALL_LANES
+            for mask in range(1 << depth):
+                clear &= sse[mask] > limits[bit_count(mask)]
+            if clear != ALL_LANES:
+                return step
+        elif depth == DEEP:
+            if blocks.screen_deep(block, limits) != ALL_LANES:
+                blocks.sweep_deep(block, sse)
+                return step
+        elif blocks.screen_shallow(block, limits) != ALL_LANES:
+            blocks.sweep_shallow(block, sse)
+            return step
+        step += 1
+    return -1

@@ -1,0 +1,152 @@
+"""One worker's state in a search, and what it does with a model that might matter.
+
+Fast arithmetic only ever nominates a model. The SSE that ranks it, and the decision that it is a
+model at all, come from a QR of its own columns, so they do not depend on the route to it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsel.kernels import bits
+from fastsel.kernels.jit import Floats, Ints, kernel
+from fastsel.kernels.leaderboard import (
+    CLOSED,
+    Board,
+    enter,
+    is_crowded,
+    limit_at,
+    loses_tie,
+)
+from fastsel.kernels.leaf import Leaf, new_leaf
+from fastsel.kernels.loss import SAWA, least_loss, loss_of
+from fastsel.kernels.qr import QR, Columns, append, new_qr, response_sse
+from fastsel.kernels.sweeps import Sweeps, new_sweeps
+from fastsel.kernels.tree import FREE, TAKEN, Terms, width
+from fastsel.kernels.vector import aligned_zeros
+
+DONE = -1  # in place of a term to branch on: the node is settled
+AGAIN = -2  # the node has changed, and needs another look
+
+
+class Search(NamedTuple):
+    columns: Columns
+    terms: Terms
+    rank: int  # of all the columns
+    headroom: float  # see sweeps.certify
+    board: Board
+    out: Floats  # if not empty, every SSE is stored here, at its mask's low bits
+    sst: float  # the unit of `out`
+    qr: QR
+    residuals: Floats  # (columns, rows): a node's free columns and y, given its taken
+    sweeps: Sweeps
+    leaf: Leaf
+    positions: Ints  # scratch, one for each column
+    masks: Ints  # two scratch masks
+    spent: Ints  # [0] is the work done in this call, in rough nanoseconds
+
+
+def new_search(
+    columns: Columns, terms: Terms, rank: int, board: Board, out: Floats, sst: float
+) -> Search:
+    count, max_size = len(columns.values) - 1, len(board.limit) - 1
+    # Rivals differ by about 1/n of the SSE, so tall data needs tighter bounds to tell them apart.
+    headroom = min(max(100.0 * board.objective.n, 1e4), 1e8)
+    return Search(
+        columns,
+        terms,
+        rank,
+        headroom,
+        board,
+        out,
+        sst,
+        new_qr(columns, count),
+        aligned_zeros(columns.values.shape)[0],
+        new_sweeps(count, max_size),
+        new_leaf(len(terms.narrowest), count),
+        np.zeros(count + 1, np.int64),
+        np.zeros((2, board.entries.masks.shape[1]), np.int64),
+        np.zeros(1, np.int64),
+    )
+
+
+@kernel
+def factorise(columns: Columns, terms: Terms, qr: QR, mask: Ints) -> int:
+    """Factorise these terms' columns, and return their number; -1 if they are dependent."""
+    rank = 0
+    term = bits.next_member(mask, -1)
+    while term >= 0:
+        for column in range(terms.first[term], terms.first[term + 1]):
+            if not append(columns, qr, rank, column):
+                return -1
+            rank += 1
+        term = bits.next_member(mask, term)
+    return rank
+
+
+@kernel
+def offer(search: Search, mask: Ints, slopes: int, low: float, high: float) -> bool:
+    """Enter a model whose SSE is from `low` to `high`, if it earns a place; say if it did."""
+    board = search.board
+    size = bits.count(mask)
+    search.spent[0] += 20
+    if size >= len(board.limit) or slopes - size >= board.limit.shape[1]:
+        return False
+    limit = board.limit[size, slopes - size]
+    if loses_tie(board, mask, size, slopes):
+        limit = min(limit, board.strict_limit[size, slopes - size])
+    low = max(low, 0.0)
+    if low > limit:
+        return False
+    if board.objective.shape == SAWA and limit < 1.0:  # a smaller SSE is not always better
+        needed = loss_of(board.objective, slopes, limit) + 1e-12
+        if least_loss(board.objective, slopes, low, high) > needed:
+            return False
+    search.spent[0] += (slopes + 2) ** 2 * (4 + search.residuals.shape[1] // 16)
+    if factorise(search.columns, search.terms, search.qr, mask) < 0:
+        return False
+    sse = response_sse(search.columns, search.qr, slopes)
+    if sse > limit:
+        return False
+    if len(search.out):
+        search.out[mask[0] & (len(search.out) - 1)] = sse * search.sst
+    else:
+        enter(board, mask, size, slopes, sse)
+    return True
+
+
+@kernel
+def open_room(board: Board, terms: Terms, node: Ints, first: Ints) -> int:
+    """How many more terms a model of interest in this node can have; -1 if there is none.
+
+    Makes this the node in hand for `limit_at`. `first` is a scratch mask.
+    """
+    size = bits.count(node[TAKEN])
+    largest = min(size + bits.count(node[FREE]), len(board.limit) - 1)
+    if is_crowded(board) and size <= largest:
+        _mark_lost_ties(board, terms, node, first, size, largest)
+    while largest >= size and limit_at(board, largest, 0) == CLOSED:
+        largest -= 1
+    return max(largest - size, -1)
+
+
+@kernel
+def _mark_lost_ties(
+    board: Board, terms: Terms, node: Ints, first: Ints, size: int, largest: int
+) -> None:
+    """A node loses every tie of a size if the first of its models in tie order does."""
+    bits.assign(first, node[TAKEN])
+    slopes = 0
+    term = bits.next_member(first, -1)
+    while term >= 0:
+        slopes += width(terms, term)
+        term = bits.next_member(first, term)
+    board.loses_ties[size] = loses_tie(board, first, size, slopes)
+    for term in terms.narrowest:
+        if size == largest:
+            break
+        if bits.contains(node[FREE], term):
+            bits.insert(first, term)
+            size += 1
+            slopes += width(terms, term)
+            board.loses_ties[size] = loses_tie(board, first, size, slopes)

@@ -1,0 +1,135 @@
+"""A stack of Schur complements: the cross-product of a node's free columns and y, given its taken.
+
+Each diagonal entry starts lowered by a `shift` that exceeds its rounding error. The SSE of the
+shifted matrix is min (SSE(β) - Σ shiftⱼ·βⱼ²), so while the pivots stay positive it is a lower
+bound on the true one, with a margin that fits each subset's own conditioning and costs nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsel.kernels.jit import Floats, Ints, kernel
+from fastsel.kernels.vector import LANES, aligned_zeros, spread, vectors
+
+MOST_COLUMNS = 4096  # a wider node is split by orthogonal steps
+_MOST_NUMBERS = 1 << 26  # past this much memory, deep levels start a new stack
+
+# Columns of Sweeps.levels.
+COUNT, SLOPES, STATE = range(3)
+# States: no complement; valid lower bounds; bounds that are also tight, with positive pivots.
+ABSENT, BOUNDING, BENIGN = range(3)
+
+
+class Sweeps(NamedTuple):
+    gram: Floats  # (levels, columns, columns): below the diagonal only
+    diagonal: Floats  # (levels, columns)
+    cross: Floats  # (levels, columns): the products with y
+    sse: Floats  # (levels)
+    shift: Floats  # by design column, the response last
+    column: Ints  # (levels, columns): the design column at each position
+    levels: Ints  # (levels, 3): columns free, columns taken, state
+
+
+def new_sweeps(columns: int, max_size: int) -> Sweeps:
+    side = columns if columns <= MOST_COLUMNS else 0
+    levels = min(max_size + 3, max(_MOST_NUMBERS // (side * side + 1), 5))
+    gram, diagonal, cross, sse, shift = aligned_zeros(
+        (levels, side, side), (levels, columns), (levels, columns), (levels,), (columns + 1,)
+    )
+    column, state = np.zeros((levels, columns), np.int64), np.zeros((levels, 3), np.int64)
+    return Sweeps(gram, diagonal, cross, sse, shift, column, state)
+
+
+@kernel
+def entry(sweeps: Sweeps, level: int, i: int, j: int) -> float:
+    if i == j:
+        return float(sweeps.diagonal[level, i])
+    return float(sweeps.gram[level, max(i, j), min(i, j)])
+
+
+@kernel
+def sweep_last(sweeps: Sweeps, level: int, target: int) -> None:
+    """Write to `target`, which may be `level`, the complement once the last column is taken."""
+    last = sweeps.levels[level, COUNT] - 1
+    inverse = 1.0 / sweeps.diagonal[level, last]
+    coefficient = sweeps.cross[level, last] * inverse
+    sweeps.sse[target] = sweeps.sse[level] - sweeps.cross[level, last] * coefficient
+    pivots = vectors(sweeps.gram, (level, last))
+    for i in range(last):
+        sweeps.column[target, i] = sweeps.column[level, i]
+        multiplier = spread(sweeps.gram[level, last, i] * inverse)
+        row, result = vectors(sweeps.gram, (level, i)), vectors(sweeps.gram, (target, i))
+        for v in range((i + LANES - 1) // LANES):
+            result[v] = row[v] - multiplier * pivots[v]
+    diagonal, new_diagonal = vectors(sweeps.diagonal, level), vectors(sweeps.diagonal, target)
+    cross, new_cross = vectors(sweeps.cross, level), vectors(sweeps.cross, target)
+    for v in range((last + LANES - 1) // LANES):
+        new_diagonal[v] = diagonal[v] - pivots[v] * spread(inverse) * pivots[v]
+        new_cross[v] = cross[v] - spread(coefficient) * pivots[v]
+    sweeps.levels[target, COUNT] = last
+    sweeps.levels[target, SLOPES] = sweeps.levels[level, SLOPES] + 1
+
+
+@kernel
+def exchange(sweeps: Sweeps, level: int, a: int, b: int) -> None:
+    """Swap the columns at positions a <= b."""
+    gram = sweeps.gram[level]
+    for j in range(a):
+        gram[a, j], gram[b, j] = gram[b, j], gram[a, j]
+    for j in range(a + 1, b):
+        gram[j, a], gram[b, j] = gram[b, j], gram[j, a]
+    for j in range(b + 1, sweeps.levels[level, COUNT]):
+        gram[j, a], gram[j, b] = gram[j, b], gram[j, a]
+    diagonal, cross, column = sweeps.diagonal[level], sweeps.cross[level], sweeps.column[level]
+    diagonal[a], diagonal[b] = diagonal[b], diagonal[a]
+    cross[a], cross[b] = cross[b], cross[a]
+    column[a], column[b] = column[b], column[a]
+
+
+@kernel
+def gather(sweeps: Sweeps, level: int, positions: Ints, count: int) -> None:
+    """Copy the first `count` of these positions to the next level."""
+    for i in range(count):
+        source = positions[i]
+        sweeps.column[level + 1, i] = sweeps.column[level, source]
+        sweeps.diagonal[level + 1, i] = sweeps.diagonal[level, source]
+        sweeps.cross[level + 1, i] = sweeps.cross[level, source]
+        for j in range(i):
+            sweeps.gram[level + 1, i, j] = entry(sweeps, level, source, positions[j])
+    sweeps.sse[level + 1] = sweeps.sse[level]
+    sweeps.levels[level + 1, COUNT] = count
+    sweeps.levels[level + 1, SLOPES] = sweeps.levels[level, SLOPES]
+
+
+@kernel
+def certify(sweeps: Sweeps, level: int, headroom: float, positions: Ints) -> bool:
+    """Mark a level BENIGN if it stays positive definite with `headroom` times the shift.
+
+    Every bound below it is then within 2/headroom of the truth. Overwrites the next level.
+    """
+    count, trial = sweeps.levels[level, COUNT], level + 1
+    for i in range(count):
+        positions[i] = i
+    gather(sweeps, level, positions, count)
+    for i in range(count):
+        sweeps.diagonal[trial, i] -= headroom * sweeps.shift[sweeps.column[trial, i]]
+    for last in range(count - 1, -1, -1):
+        if not sweeps.diagonal[trial, last] > 0.0:
+            return False
+        sweep_last(sweeps, trial, trial)
+    if not sweeps.sse[trial] > headroom * sweeps.shift[sweeps.column.shape[1]]:
+        return False
+    sweeps.levels[level, STATE] = BENIGN
+    return True
+
+
+@kernel
+def strongest(sweeps: Sweeps, level: int) -> int:
+    """The column that lowers the SSE most: taking it first finds good models early."""
+    best, most = 0, 0.0
+    for i in range(sweeps.levels[level, COUNT]):
+        gain = sweeps.cross[level, i] ** 2
+        if gain > most * sweeps.diagonal[level, i] and sweeps.diagonal[level, i] > 0.0:
+            best, most = i, gain / sweeps.diagonal[level, i]
+    return int(sweeps.column[level, best])

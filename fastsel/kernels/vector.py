@@ -1,0 +1,256 @@
+"""Explicit SIMD. All LLVM-level code is here, so that the kernels above it read as arithmetic.
+
+A `Lanes` value holds LANES float64 numbers, and has + - * / and `>`. A function written on such
+values can be compiled twice: by numba, as loops, or by `unrolled`, as straight-line code.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from fastsel.kernels.jit import Floats
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANE_BITS = 3 if "+avx512f" in _FEATURES else 2
+LANES = 1 << LANE_BITS
+ALL_LANES = (1 << LANES) - 1
+
+Lanes: TypeAlias = Any
+Vectors: TypeAlias = Any  # memory seen as a sequence of Lanes
+
+_DOUBLE, _INDEX, _WORD = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(_DOUBLE, LANES)
+_FUSABLE = ("contract",)  # lets a product and a sum become one FMA, and allows nothing else
+_ARITHMETIC = {
+    operator.add: "fadd",
+    operator.sub: "fsub",
+    operator.mul: "fmul",
+    operator.truediv: "fdiv",
+}
+
+
+def padded(length: int) -> int:
+    """The least whole number of vectors that holds `length` numbers, in numbers."""
+    return -(-length // LANES) * LANES
+
+
+def aligned_zeros(*shapes: tuple[int, ...]) -> list[Floats]:
+    """Arrays whose rows are padded to whole vectors, none of which straddles two cache lines."""
+    sizes = []
+    for shape in shapes:
+        size = padded(shape[-1])
+        for length in shape[:-1]:
+            size *= length
+        sizes.append(size)
+    memory = np.zeros(sum(sizes) + LANES)
+    start = -memory.ctypes.data // 8 % LANES
+    arrays = []
+    for shape, size in zip(shapes, sizes, strict=True):
+        arrays.append(np.ndarray((*shape[:-1], padded(shape[-1])), float, memory, 8 * start))
+        start += size
+    return arrays
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+class _VectorsType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_lanes, _vectors = _LanesType("fastsel.Lanes"), _VectorsType("fastsel.Vectors")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_VectorsType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR.as_pointer())
+)
+
+
+def _spread(builder: Any, number: Any) -> Any:
+    empty = ir.VectorType(number.type, LANES)(ir.Undefined)
+    first = builder.insert_element(empty, number, _INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, LANES)([0] * LANES))
+
+
+def _load(builder: Any, memory: Any, index: Any) -> Any:
+    return builder.load(builder.gep(memory, [index], inbounds=True), align=8)
+
+
+def _store(builder: Any, memory: Any, index: Any, value: Any) -> None:
+    builder.store(value, builder.gep(memory, [index], inbounds=True), align=8)
+
+
+def _as_bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), _WORD)
+
+
+def _operator(symbol: Any, result: Any, operands: tuple[Any, ...], emit: Any) -> None:
+    def typer(*given: Any) -> Any:
+        matches = all(map(isinstance, given, operands))
+        return result if matches else None
+
+    # numba reads the typer's parameter list, so each arity needs its own.
+    by_arity = {2: lambda a, b: typer(a, b), 3: lambda a, b, c: typer(a, b, c)}
+    type_callable(symbol)(lambda context: by_arity[len(operands)])
+    lower_builtin(symbol, *operands)(lambda context, builder, kinds, values: emit(builder, *values))
+
+
+for _symbol, _name in _ARITHMETIC.items():
+    for _form in (_symbol, getattr(operator, "i" + _symbol.__name__)):
+        _operator(
+            _form,
+            _lanes,
+            (_LanesType, _LanesType),
+            lambda builder, a, b, name=_name: getattr(builder, name)(a, b, flags=_FUSABLE),
+        )
+_operator(  # a > b is an integer with a bit for each lane
+    operator.gt,
+    types.int64,
+    (_LanesType, _LanesType),
+    lambda builder, a, b: _as_bits(builder, builder.fcmp_ordered(">", a, b)),
+)
+_operator(operator.getitem, _lanes, (_VectorsType, types.Integer), _load)
+_operator(operator.setitem, types.none, (_VectorsType, types.Integer, _LanesType), _store)
+
+Primitive = TypeVar("Primitive", bound=Callable[..., Any])
+
+
+def _primitive(result: Any, *operands: Any) -> Callable[[Any], Callable[..., Any]]:
+    """Make a numba function out of one that emits IR from a builder and the operands' values."""
+
+    def wrap(emit: Any) -> Callable[..., Any]:
+        typed = result(*operands), lambda context, builder, kinds, values: emit(builder, *values)
+        by_arity = {1: lambda context, a: typed, 2: lambda context, a, b: typed}
+        definition = by_arity[len(operands)]
+        definition.__name__ = emit.__name__
+        return cast(Callable[..., Any], intrinsic(definition))
+
+    return wrap
+
+
+@_primitive(_lanes, types.float64)
+def spread(builder: Any, number: Any) -> Any:
+    """`number` in every lane."""
+    return _spread(builder, number)
+
+
+@_primitive(types.float64, _lanes)
+def lane_sum(builder: Any, value: Any) -> Any:
+    """The sum of the lanes, always in the same order."""
+    for step in (LANES >> halvings for halvings in range(1, LANE_BITS + 1)):
+        partner = ir.VectorType(_INDEX, LANES)([lane ^ step for lane in range(LANES)])
+        value = builder.fadd(value, builder.shuffle_vector(value, value, partner))
+    return builder.extract_element(value, _INDEX(0))
+
+
+@_primitive(types.float64, _lanes, types.int64)
+def in_lane(builder: Any, value: Any, lane: Any) -> Any:
+    """The number in one lane."""
+    return builder.extract_element(value, lane)
+
+
+@_primitive(_lanes, _lanes, types.int64)
+def keep_lanes(builder: Any, value: Any, bits: Any) -> Any:
+    """`value` in the lanes whose bit is set, and zero in the others."""
+    flags = builder.bitcast(
+        builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES)
+    )
+    return builder.select(flags, value, _VECTOR([0.0] * LANES))
+
+
+@_primitive(_lanes, _lanes, _lanes)
+def larger(builder: Any, a: Any, b: Any) -> Any:
+    """The larger number in each lane; that of `b` where either is NaN."""
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_primitive(types.int64, types.int64)
+def lowest_bit(builder: Any, word: Any) -> Any:
+    """The position of the lowest set bit; 64 if there is none."""
+    return builder.cttz(word, ir.IntType(1)(0))
+
+
+@_primitive(types.int64, types.int64)
+def bit_count(builder: Any, word: Any) -> Any:
+    """The number of set bits."""
+    return builder.ctpop(word)
+
+
+def _vectors_at(typing_context: Any, array: Any, index: Any) -> Any:
+    """The memory from `array[index]` on, as vectors. `index` may leave out trailing axes."""
+
+    def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+        given = [values[1]]
+        if isinstance(index, types.BaseTuple):
+            given = cgutils.unpack_tuple(builder, values[1])
+        indices = given + [_WORD(0)] * (array.ndim - len(given))
+        view = context.make_array(array)(context, builder, values[0])
+        first = cgutils.get_item_pointer(context, builder, array, view, indices)
+        return builder.bitcast(first, _VECTOR.as_pointer())
+
+    return _vectors(array, index), emit
+
+
+vectors: Callable[[Floats, Any], Vectors] = intrinsic(_vectors_at)
+
+
+class _Traced:
+    """A Lanes value whose arithmetic, run by Python, emits straight-line IR."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        self.builder, self.value = builder, value
+
+    def _emit(self, name: str, other: "_Traced") -> "_Traced":
+        value = getattr(self.builder, name)(self.value, other.value, flags=_FUSABLE)
+        return _Traced(self.builder, value)
+
+    def __add__(self, other: "_Traced") -> "_Traced":
+        return self._emit("fadd", other)
+
+    def __sub__(self, other: "_Traced") -> "_Traced":
+        return self._emit("fsub", other)
+
+    def __mul__(self, other: "_Traced") -> "_Traced":
+        return self._emit("fmul", other)
+
+    def __truediv__(self, other: "_Traced") -> "_Traced":
+        return self._emit("fdiv", other)
+
+    def __gt__(self, other: "_Traced") -> "_Traced":
+        return _Traced(self.builder, self.builder.fcmp_ordered(">", self.value, other.value))
+
+    def __and__(self, other: "_Traced") -> "_Traced":
+        return _Traced(self.builder, self.builder.and_(self.value, other.value))
+
+
+class _TracedVectors:
+    def __init__(self, builder: Any, memory: Any) -> None:
+        self.builder, self.memory = builder, memory
+
+    def __getitem__(self, index: int) -> _Traced:
+        return _Traced(self.builder, _load(self.builder, self.memory, _WORD(index)))
+
+    def __setitem__(self, index: int, lanes: _Traced) -> None:
+        _store(self.builder, self.memory, _WORD(index), lanes.value)
+
+
+def unrolled(function: Callable[[Vectors, Vectors, Lanes], Any]) -> Callable[..., int]:
+    """Compile `function(source, other, one)` with every loop and call flattened.
+
+    Python runs it once, at compile time; `one` is 1.0 in every lane. Kernels call the result with
+    the two Vectors, and get the bits of the comparison that `function` returns, if any.
+    """
+
+    def emit(builder: Any, source: Any, other: Any) -> Any:
+        one = _Traced(builder, _VECTOR([1.0] * LANES))
+        flags = function(_TracedVectors(builder, source), _TracedVectors(builder, other), one)
+        return _WORD(0) if flags is None else _as_bits(builder, flags.value)
+
+    return _primitive(types.int64, _vectors, _vectors)(emit)

@@ -1,0 +1,137 @@
+"""A selection problem: a design, the subsets that are allowed, and the yardstick to judge them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from fastsel.constraints import (
+    NO_RULE,
+    ConstraintOptions,
+    Rule,
+    as_set,
+    build_constraints,
+    members,
+    read_rules,
+)
+from fastsel.criteria import Criterion, Yardstick, check_criterion
+from fastsel.data.design import Design
+from fastsel.errors import InputError, listing, positive_number
+from fastsel.kernels import bits
+from fastsel.kernels.jit import Ints
+from fastsel.kernels.qr import Columns
+from fastsel.kernels.tree import Terms
+
+
+class Problem:
+    def __init__(self, design: Design, options: ConstraintOptions, sigma2: float | None) -> None:
+        self.design = design
+        names = design.term_names
+        rules, impossible = read_rules(names, options)
+        excluded = as_set(names.find_all("exclude", options.get("exclude")))
+        self.bases = _bases_given_needs(design, rules) if rules else design.bases
+        empty = as_set(term for term, basis in enumerate(self.bases) if not basis) & ~excluded
+        unusable = {
+            "is also in exclude": excluded,
+            "has no degrees of freedom (it is constant, or follows from what it requires)": empty,
+            "requires terms that at_most_one keeps apart": impossible,
+        }
+        self.constraints = build_constraints(names, options, rules, unusable)
+        self.words = bits.words_for(len(design.terms))
+        forced = self.constraints.taken
+        if forced:
+            self.require_independent("include", list(members(forced)))
+
+        candidates = [c for t, c in enumerate(design.term_columns) if not excluded >> t & 1]
+        full = design.least_squares([column for columns in candidates for column in columns])
+        self.rank, self.full_sse = len(full.columns), full.relative_sse
+        self.residual_df = design.n - self.rank - design.intercept
+        if self.constraints.min_size > self.rank:
+            raise InputError(
+                f"min_size is {self.constraints.min_size}, but no more than {self.rank} of the"
+                " terms are linearly independent"
+            )
+        self._limit_size(self.rank)
+        if sigma2 is not None:
+            s2 = positive_number("sigma2", sigma2)
+        else:
+            s2 = self.full_sse * design.sst / self.residual_df if self.residual_df > 0 else math.nan
+        self.yardstick = Yardstick(design.n, design.sst, s2, design.intercept, len(candidates))
+
+        self.notes: list[str] = []
+        if design.dropped:
+            self.notes.append(f"Rows dropped for missing values: {design.dropped:,}.")
+        if empty:
+            never = listing([design.terms[term] for term in members(empty)])
+            self.notes.append(f"Never chosen, having no degrees of freedom (rank 0): {never}.")
+
+    def _limit_size(self, most: int) -> None:
+        if most < self.constraints.max_size:
+            self.constraints = replace(self.constraints, max_size=most)
+
+    def settle_defaults(self, criterion: Criterion | None, max_size: int | None) -> Criterion:
+        """The criterion to use. Where the usual defaults would fit noise, sets safer ones."""
+        chosen = None if criterion is None else check_criterion(criterion)
+        if self.residual_df > 0:
+            return "adjr2" if chosen is None else chosen
+        changes = ["the default criterion is ebic"] if chosen is None else []
+        n = self.design.n
+        most = max(math.floor(n / math.log(n)) if n > 1 else 0, self.constraints.min_size)
+        if max_size is None and most < self.constraints.max_size:
+            self._limit_size(most)
+            changes.append(f"sizes stop at {most} (n/ln n) unless max_size is given")
+        if changes:
+            cause = "The full model has no residual degrees of freedom"
+            self.notes.append(f"{cause}, so {' and '.join(changes)}.")
+        return "ebic" if chosen is None else chosen
+
+    def columns_of(self, terms: Sequence[int]) -> list[int]:
+        return [column for term in terms for column in self.bases[term]]
+
+    def require_independent(self, option: str, terms: Sequence[int]) -> None:
+        kept = set(self.design.least_squares(self.columns_of(terms)).columns.tolist())
+        for term in terms:
+            if not self.bases[term] or not kept.issuperset(self.bases[term]):
+                raise InputError(
+                    f"{option}: {self.design.terms[term]!r} is linearly dependent on the terms"
+                    " before it or the intercept, so these terms are not a model"
+                )
+
+    def node(self, taken: int, free: int) -> Ints:
+        """A stack of one node, for the walker."""
+        return bits.pack((taken, free), self.words)[None]
+
+    def for_kernels(self) -> tuple[Columns, Terms]:
+        """The columns of the terms that can be chosen, side by side, and the terms' layout."""
+        usable, rules = self.constraints.taken | self.constraints.free, self.constraints.rules
+        widths = [len(basis) if usable >> t & 1 else 0 for t, basis in enumerate(self.bases)]
+        live = [term for term, width in enumerate(widths) if width]
+        columns, chosen = self.design.reduced.columns, self.columns_of(live)
+        response = len(columns.values) - 1
+        if chosen != list(range(response)):
+            chosen.append(response)
+            columns = Columns(columns.values[chosen], columns.magnitude[chosen])
+        rule_of = [-1] * len(widths)
+        for index, term in enumerate(rules):
+            rule_of[term] = index
+        return columns, Terms(
+            first=np.array([0, *accumulate(widths)], np.int64),
+            owner=np.array([term for term in live for _ in range(widths[term])], np.int64),
+            narrowest=np.array(sorted(live, key=widths.__getitem__), np.int64),
+            rule_of=np.array(rule_of, np.int64),
+            rules=bits.pack([s for rule in rules.values() for s in rule], self.words).reshape(
+                -1, 3, self.words
+            ),
+        )
+
+
+def _bases_given_needs(design: Design, rules: dict[int, Rule]) -> list[Sequence[int]]:
+    """A term's df is its rank given the terms it needs, other than those that need it back."""
+    bases = list(design.bases)
+    for term in range(len(bases)):
+        needs, _, needed_by = rules.get(term, NO_RULE)
+        if given := [c for other in members(needs & ~needed_by) for c in design.bases[other]]:
+            bases[term] = design.basis(bases[term], given)
+    return bases

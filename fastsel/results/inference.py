@@ -1,0 +1,140 @@
+"""Standard errors, tests and PRESS for a least-squares fit, and the report that shows them."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from fastsel.data.design import Design
+from fastsel.errors import InputError
+from fastsel.kernels.jit import Floats, Ints
+from fastsel.results import text
+
+_FULL_LEVERAGE = 1 - 1e-10  # such a row cannot be predicted from the others
+
+
+class Inference:
+    def __init__(self, design: Design, columns: Ints, coef: Floats, intercept: float, sse: float):
+        self.design, self.columns, self.sse = design, columns, sse
+        self.slopes = coef[columns]
+        first = 0 if design.intercept else 1
+        self.labels = ["Intercept", *(design.columns[column] for column in columns)][first:]
+        self.estimates = np.append(intercept, self.slopes)[first:]
+        self.error_df = design.n - len(self.estimates)
+        self.mse = sse / self.error_df if self.error_df > 0 else math.nan
+
+    @cached_property
+    def _triangle(self) -> Floats:
+        """R', for the model's centred, unit-norm columns."""
+        count = len(self.columns)
+        return np.tril(self.design.least_squares(self.columns).qr.triangle[:count, :count])
+
+    def _squared_lengths(self, centred: Floats) -> Floats:
+        """x'(X'X)⁻¹x for each row x of centred values."""
+        scaled = (centred / self.design.reduced.norms[self.columns]).T
+        whitened = solve_triangular(self._triangle, scaled, lower=True) if len(scaled) else scaled
+        base = 1 / self.design.reduced.total_weight if self.design.intercept else 0.0
+        return base + np.square(whitened).sum(axis=0)  # type: ignore[no-any-return]
+
+    @cached_property
+    def std_errors(self) -> Floats:
+        reduced, count = self.design.reduced, len(self.columns)
+        inverse = (
+            solve_triangular(self._triangle, np.eye(count), lower=True) if count else np.eye(0)
+        )
+        errors = np.linalg.norm(inverse, axis=0) / reduced.norms[self.columns]
+        if self.design.intercept:
+            errors = np.append(
+                np.sqrt(self._squared_lengths(reduced.means[None, self.columns])), errors
+            )
+        return math.sqrt(self.mse) * errors  # type: ignore[no-any-return]
+
+    @property
+    def t_values(self) -> Floats:
+        # A perfect fit has no error to test against: a slope that should be 0 is rounding noise.
+        return self.estimates / (self.std_errors if self.sse else math.nan)
+
+    @property
+    def p_values(self) -> Floats:
+        from scipy.special import stdtr
+
+        return 2 * stdtr(self.error_df, -np.abs(self.t_values))  # type: ignore[no-any-return]
+
+    @cached_property
+    def press(self) -> float:
+        rows = self.design.rows
+        if rows is None:
+            raise InputError(
+                "PRESS needs the rows, which a pickled result keeps only if they are few"
+            )
+        press = sse = 0.0
+        for block, which in rows.blocks(self.design.reduced.means):
+            centred = block[:, 1 + self.columns]
+            squares = (block[:, -1] - centred @ self.slopes) ** 2
+            leverage = self._squared_lengths(np.nan_to_num(centred))
+            if rows.weights is not None:
+                squares *= rows.weights[which]
+                leverage *= rows.weights[which]
+            if rows.frequencies is not None:  # one observation is left out, not all its copies
+                leverage /= np.maximum(rows.frequencies[which], 1.0)
+            sse += squares.sum()
+            press += (
+                squares / np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.nan) ** 2
+            ).sum()
+        if (
+            not rows.is_small
+            and not abs(sse - self.sse) <= 1e-4 * self.sse + 1e-12 * self.design.sst
+        ):
+            raise InputError("PRESS needs the rows, and they have been changed since the fit")
+        return float(press if self.sse else 0 * press)
+
+
+def summarise(fit: Inference, criteria: dict[str, float]) -> list[str]:
+    coefficients = zip(
+        map(text.one_line, fit.labels),
+        text.numbers(fit.estimates, 8),
+        text.numbers(fit.std_errors, 7),
+        [text.number(t, ".2f") for t in fit.t_values],
+        map(text.p_value, fit.p_values),
+        strict=True,
+    )
+    try:
+        press = text.number(fit.press, ".8g")
+    except InputError as reason:
+        press = f"not available: {reason}"
+    statistics = {
+        "n": f"{fit.design.n:,}",
+        "Root MSE": text.number(math.sqrt(fit.mse), ".6g"),
+        **{text.HEADINGS[name]: text.criterion_value(name, criteria[name]) for name in criteria},
+        "PRESS": press,
+    }
+    return [
+        *text.table(["", "Estimate", "Std error", "t value", "Pr > |t|"], coefficients, [""]),
+        "",
+        "Analysis of variance",
+        *_analysis_of_variance(fit),
+        "",
+        *(f"{name:<18}{value}" for name, value in statistics.items()),
+        "",
+        "These p-values ignore the selection: for terms chosen from the same data they are too small.",
+    ]
+
+
+def _analysis_of_variance(fit: Inference) -> list[str]:
+    from scipy.special import fdtrc
+
+    design, model_df = fit.design, len(fit.columns)
+    explained = design.sst - fit.sse
+    mean_square = explained / model_df if model_df else math.nan
+    f_value = mean_square / fit.mse if fit.mse else math.nan
+    columns = (
+        ["Model", "Error", "Corrected total" if design.intercept else "Uncorrected total"],
+        [f"{df:,.10g}" for df in (model_df, fit.error_df, model_df + fit.error_df)],
+        text.numbers([explained, fit.sse, design.sst], 9),
+        [*text.numbers([mean_square, fit.mse], 8), ""],
+        [text.number(f_value, ".2f"), "", ""],
+        [text.p_value(fdtrc(model_df, fit.error_df, f_value)), "", ""],
+    )
+    headings = ["Source", "DF", "Sum of squares", "Mean square", "F value", "Pr > F"]
+    return text.table(headings, zip(*columns, strict=True), ["Source"])

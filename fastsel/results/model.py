@@ -1,0 +1,138 @@
+"""One fitted model."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from fastsel.criteria import NAMES
+from fastsel.data.table import Table
+from fastsel.kernels.jit import Floats, Ints
+from fastsel.problem import Problem
+from fastsel.results import text
+from fastsel.results.base import Immutable
+from fastsel.results.inference import Inference, summarise
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Model(Immutable):
+    """A linear model.
+
+    Attributes:
+        terms, indices: the names and positions of its terms, in column order.
+        coef: a slope for each design column, zero when out, in the caller's units.
+        intercept: 0 if none was fitted.
+        sse: the (weighted) sum of squared residuals.
+    """
+
+    indices: tuple[int, ...]
+    coef: Floats
+    intercept: float
+    sse: float
+    _problem: Problem
+    _columns: Ints
+
+    def __init__(
+        self,
+        problem: Problem,
+        indices: Sequence[int],
+        columns: Ints,
+        fitted: tuple[Floats, float],
+        sse: float,
+    ) -> None:
+        self._set(_problem=problem, indices=tuple(indices), _columns=columns)
+        self._set(coef=fitted[0], intercept=fitted[1], sse=sse)
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return tuple(self._problem.design.terms[term] for term in self.indices)
+
+    @property
+    def size(self) -> int:
+        """The number of terms, without the intercept."""
+        return len(self.indices)
+
+    @property
+    def p(self) -> int:
+        """The number of fitted parameters, with the intercept."""
+        return len(self._columns) + self._problem.design.intercept
+
+    @property
+    def n(self) -> float:
+        return self._problem.design.n
+
+    @property
+    def criteria(self) -> dict[str, float]:
+        """Every criterion, by name; NaN where it is undefined."""
+        values = self._problem.yardstick.values
+        return {name: float(values(name, self.sse, len(self._columns))) for name in NAMES}
+
+    @property
+    def params(self) -> "pd.Series[float]":
+        """The intercept and the slopes of the columns in the model, labelled."""
+        return self._labelled(self._inference.estimates)
+
+    @property
+    def std_errors(self) -> "pd.Series[float]":
+        """The standard errors of `params`, as if the terms had been fixed in advance."""
+        return self._labelled(self._inference.std_errors)
+
+    @property
+    def p_values(self) -> "pd.Series[float]":
+        """Two-sided p-values of `params`. They ignore the selection."""
+        return self._labelled(self._inference.p_values)
+
+    @property
+    def press(self) -> float:
+        """The sum of squared leave-one-out errors. It needs the rows, and says so without them."""
+        return self._inference.press
+
+    def predict(self, X: Any) -> Floats:
+        """Predictions for new rows. A table needs only the columns that the model uses."""
+        return predict(self._problem, X, self.coef[None], self.intercept)[:, 0]
+
+    def summary(self) -> str:
+        """The coefficients with their tests, the analysis of variance, and the fit statistics."""
+        lines = summarise(self._inference, self.criteria)
+        return text.Text("\n".join([self._title(), *self._problem.notes, "", *lines]))
+
+    @cached_property
+    def _inference(self) -> Inference:
+        return Inference(self._problem.design, self._columns, self.coef, self.intercept, self.sse)
+
+    def _labelled(self, values: Floats) -> "pd.Series[float]":
+        import pandas as pd
+
+        return pd.Series(values, index=self._inference.labels, dtype=float, copy=True)
+
+    def _title(self) -> str:
+        design = self._problem.design
+        terms = text.term_list(self.terms, design.intercept)
+        return f"Model for {text.one_line(design.response)}: {terms}"
+
+    def __repr__(self) -> str:
+        criteria, inference = self.criteria, self._inference
+        shown = [
+            f"{text.HEADINGS[name]} = {text.criterion_value(name, criteria[name])}"
+            for name in ("r2", "adjr2", "aic", "sbc")
+        ]
+        rows = zip(
+            map(text.one_line, inference.labels), text.numbers(inference.estimates), strict=True
+        )
+        statistics = ", ".join([f"n = {self.n:,}", f"SSE = {self.sse:.7g}", *shown])
+        return "\n".join([self._title(), statistics, *text.table(["", "Estimate"], rows, [""])])
+
+
+def least_squares_model(problem: Problem, terms: Sequence[int]) -> Model:
+    design = problem.design
+    fit = design.least_squares(problem.columns_of(terms))
+    sse = fit.relative_sse * design.sst
+    return Model(problem, terms, fit.columns, design.coefficients(fit), sse)
+
+
+def predict(problem: Problem, X: Any, coefs: Floats, intercepts: Floats | float) -> Floats:
+    """Rows × models."""
+    predictions = problem.design.encoding.combine(Table(X), coefs)
+    predictions += intercepts
+    return predictions
