@@ -60,7 +60,7 @@ class SubsetCounter:
                 if free >> term & 1:
                     self.steps += 1
                     taken, rest = self.constraints.take(0, free, term)
-                    if (size := taken.bit_count()) <= room:
+                    if (size := (taken & free).bit_count()) <= room:
                         for more, count in enumerate(self._by_size(rest, room - size, depth + 1)):
                             counts[size + more] += count
                     free = self.constraints.skip(free, term)

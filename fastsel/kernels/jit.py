@@ -11,8 +11,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from fastsel.kernels.linking import ProgramCompiler, register_part
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -24,12 +25,13 @@ _OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_
 
 def kernel(function: Function) -> Function:
     """Compile `function` into the kernels that call it. From Python it stays plain Python."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    register_part(function, _OPTIONS)
+    return function
 
 
 def entry_point(function: Function) -> Function:
     """Compile `function` for calls from Python: on first use, cached on disk, without the GIL."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=ProgramCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher._cache = _PackageCache(function)
     return cast(Function, dispatcher)

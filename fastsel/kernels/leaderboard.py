@@ -96,7 +96,7 @@ def is_crowded(board: Board) -> bool:
 def loses_tie(board: Board, mask: Ints, size: int, slopes: int) -> bool:
     """Whether this model's contest is crowded, and full of ties that come before it."""
     last = board.contests[contest_of(board, size), _LAST_TIE]
-    rows, masks = board.entries
+    rows, masks = board.entries.rows, board.entries.masks
     return bool(last >= 0 and not wins_tie(float(slopes), mask, rows[last, SLOPES], masks[last]))
 
 

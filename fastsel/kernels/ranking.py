@@ -50,7 +50,7 @@ def wins_tie(slopes: float, mask: Ints, other_slopes: float, other_mask: Ints) -
 
 @kernel
 def _before(entries: Entries, a: int, b: int, first_field: int) -> bool:
-    rows, masks = entries
+    rows, masks = entries.rows, entries.masks
     for field in range(first_field, SLOPES):
         if rows[a, field] != rows[b, field]:
             return bool(rows[a, field] < rows[b, field])
@@ -59,7 +59,7 @@ def _before(entries: Entries, a: int, b: int, first_field: int) -> bool:
 
 @kernel
 def _swap(entries: Entries, a: int, b: int) -> None:
-    rows, masks = entries
+    rows, masks = entries.rows, entries.masks
     for field in range(FIELDS):
         rows[a, field], rows[b, field] = rows[b, field], rows[a, field]
     for word in range(masks.shape[1]):

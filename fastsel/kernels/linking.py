@@ -1,0 +1,140 @@
+"""Compile an entry point and the kernels it calls as one program.
+
+numba optimises and generates machine code for a function again inside each of its callers, so
+compile time grows with the depth of the calls. Here a kernel is only lowered to LLVM IR, and all
+are optimised together, once. Named tuples go to a kernel by reference: numba would pass a workspace
+as hundreds of separate words.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.core.typeconv import Conversion
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
+from numba.extending import lower_builtin, lower_cast, lower_getattr_generic, models, register_model
+
+
+class _Reference(types.Type):  # type: ignore[misc]
+    """A pointer to a named tuple, whose fields are read like the tuple's."""
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        super().__init__(f"&{target.instance_class.__name__}")
+
+    @property
+    def key(self) -> Any:
+        return self.target
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if other == self.target else None
+
+
+def _as_passed(kind: Any) -> Any:
+    return _Reference(kind) if isinstance(kind, types.BaseNamedTuple) else types.unliteral(kind)
+
+
+@register_model(_Reference)
+def _model(manager: Any, kind: _Reference) -> Any:
+    return models.PrimitiveModel(manager, kind, manager[kind.target].get_value_type().as_pointer())
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    key = _Reference
+
+    def generic_resolve(self, kind: _Reference, name: str) -> Any:
+        return _as_passed(kind.target[kind.target.fields.index(name)])
+
+
+@lower_getattr_generic(_Reference)
+def _field(context: Any, builder: Any, kind: _Reference, pointer: Any, name: str) -> Any:
+    index = kind.target.fields.index(name)
+    field = cgutils.gep_inbounds(builder, pointer, 0, index)
+    return field if isinstance(kind.target[index], types.BaseNamedTuple) else builder.load(field)
+
+
+@lower_cast(types.BaseNamedTuple, _Reference)
+def _refer(context: Any, builder: Any, kind: Any, reference: _Reference, value: Any) -> Any:
+    return cgutils.alloca_once_value(builder, value)
+
+
+class _Part(JITCodeLibrary):  # type: ignore[misc]
+    """The unoptimised IR of one kernel."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            for argument in function.args:  # a tuple never changes, so its fields can stay loaded
+                if isinstance(getattr(argument.type, "pointee", None), ir.Aggregate):
+                    argument.add_attribute("noalias")
+        super().add_ir_module(module)
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _get_module_for_linking(self) -> Any:
+        return self._final_module
+
+
+class _Program(JITCodeLibrary):  # type: ignore[misc]
+    def finalize(self) -> None:
+        libraries = self._linking_libraries
+        for library in libraries:  # the list grows to hold every kernel reached
+            if isinstance(library, _Part):
+                libraries += [used for used in library._linking_libraries if used not in libraries]
+        # The linker takes from numba's own libraries only what has been asked for by then.
+        libraries.sort(key=lambda library: not isinstance(library, _Part))
+        self._exported = {f.name for f in self._final_module.functions if not f.is_declaration}
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.name not in self._exported:
+                function.linkage = "internal"
+        passes, builder = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
+        passes.run(self._final_module, builder)
+
+
+class ProgramCompiler(compiler.Compiler):  # type: ignore[misc]
+    """The pipeline of an entry point."""
+
+    def __init__(self, typing_context: Any, context: Any, library: Any, *rest: Any) -> None:
+        program = _Program(context.codegen(), "fastsel")
+        program.enable_object_caching()
+        super().__init__(typing_context, context, program, *rest)
+
+
+def register_part(function: Callable[..., Any], options: dict[str, Any]) -> None:
+    """Let entry points and other parts call `function`, with positional arguments."""
+
+    @functools.cache
+    def compiled(arguments: tuple[Any, ...]) -> Any:
+        context = cpu_target.target_context
+        flags = cpu_target.options.parse_as_flags(compiler.Flags(), {"nopython": True, **options})
+        flags.no_compile = flags.no_cpython_wrapper = True
+        part = _Part(context.codegen(), function.__name__)
+        return compiler.compile_extra(
+            cpu_target.typing_context, context, function, arguments, None, flags, {}, part
+        )
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
+            return compiled(tuple(map(_as_passed, arguments))).signature
+
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        part = compiled(signature.args)
+        context.add_linking_libs([part.library])
+        return context.call_internal(builder, part.fndesc, signature, values)
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(function, types.VarArg(types.Any))(call)
