@@ -138,8 +138,14 @@ class Oracle:
             left.sort(key=lambda fit: self.badness(criterion, fit, fit.sse))
             while left and len(order) < keep:
                 best = left[0]
-                edge = max(self.badness(criterion, best, best.sse * f) for f in (1 - 1e-10, 1 + 1e-10))
-                ties = list(itertools.takewhile(lambda f, e=edge: self.badness(criterion, f, f.sse) <= e, left))
+                edge = max(
+                    self.badness(criterion, best, best.sse * f) for f in (1 - 1e-10, 1 + 1e-10)
+                )
+                ties = list(
+                    itertools.takewhile(
+                        lambda f, e=edge: self.badness(criterion, f, f.sse) <= e, left
+                    )
+                )
                 order += sorted(ties, key=lambda fit: (fit.p, fit.terms))
                 left = left[len(ties) :]
         return order[:keep]

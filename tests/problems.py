@@ -21,7 +21,10 @@ def _awkward_data(rng, k):
     n = int(rng.choice([max(k - 3, 4), k + 1, k + 3, 2 * k + 4, 60]))
     X, y = gaussian(rng.integers(1 << 30), n, k, rng.choice([0, 0.5, 0.9]))
     a, b, c = rng.integers(0, k, 3)
-    flaw = rng.choice(["none", "duplicate", "sum", "constant", "dummies", "perfect", "flat"], p=[0.4, 0.15, 0.1, 0.1, 0.1, 0.12, 0.03])
+    flaw = rng.choice(
+        ["none", "duplicate", "sum", "constant", "dummies", "perfect", "flat"],
+        p=[0.4, 0.15, 0.1, 0.1, 0.1, 0.12, 0.03],
+    )
     if flaw == "duplicate":
         X[:, a] = -2 * X[:, b]
     elif flaw == "sum":

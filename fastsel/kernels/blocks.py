@@ -13,14 +13,15 @@ entry is a Lanes value: each lane follows another subtree.
 In both, entry 0 is the SSE.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from fastsel.kernels.jit import kernel
 from fastsel.kernels.vector import Lanes, Vectors, unrolled
 
-DEEP, SHALLOW = 6, 3  # how many single columns are unrolled, if the leaf has that many
+DEEP, SHALLOW = 7, 3  # how many single columns are unrolled, if the leaf has that many
+_UNTESTED = 5  # the margins of so many levels are merged before they are tested
 
 
 @kernel
@@ -66,19 +67,42 @@ def rotate_out(block: Vectors, result: Vectors, last: int, gate: Lanes, one: Lan
     result[0] = block[0] + weight * result[spare] * result[spare]
 
 
-def _all_exceed(block: Vectors, limits: Vectors, one: Lanes, last: int, size: int = 0) -> Any:
-    """Whether every model that takes some of columns 1 to `last` has an SSE above its limit."""
-    limit = limits[size + 1]
-    if last == 1:  # half of all models: compare SSE - b²/a without dividing
-        return (block[0] - limit) * block[2] > block[1] * block[1]
+def _margins(
+    block: Vectors, limits: Vectors, one: Lanes, last: int, size: int, margin: Lanes
+) -> Iterator[Lanes]:
+    """Values that are negative if a model that takes some of columns 1 to `last` is below its limit.
+
+    The first also covers `margin`.
+    """
+    if last == 2:
+        yield margin | _last_two_margins(block, limits[size + 1], limits[size + 2])
+        return
     taken: dict[int, Lanes] = {}
     sweep_in(block, taken, last, one)
-    without = _all_exceed(block, limits, one, last - 1, size)
-    return without & (taken[0] > limit) & _all_exceed(taken, limits, one, last - 1, size + 1)
+    # Testing this model now starts its division long before its subtree needs the result.
+    margin |= taken[0] - limits[size + 1]
+    without = _margins(block, limits, one, last - 1, size, margin)
+    if last <= _UNTESTED:
+        (margin,) = without
+    else:
+        yield from without
+        margin = one
+    yield from _margins(taken, limits, one, last - 1, size + 1, margin)
 
 
-def _screen(block: Vectors, limits: Vectors, one: Lanes, depth: int) -> Any:
-    return (block[0] > limits[0]) & _all_exceed(block, limits, one, depth)
+def _last_two_margins(block: Vectors, limit_for_one: Lanes, limit_for_two: Lanes) -> Lanes:
+    """These are three quarters of all models, so multiply through by the pivots and never divide."""
+    sse, cross_1, pivot_1, cross_2, between, pivot_2 = (block[entry] for entry in range(6))
+    slack, square_2 = sse - limit_for_one, cross_2 * cross_2
+    singly = slack * pivot_1 - cross_1 * cross_1 | slack * pivot_2 - square_2
+    slack = (sse - limit_for_two) * pivot_2 - square_2
+    cross = cross_1 * pivot_2 - between * cross_2
+    pivot = pivot_1 * pivot_2 - between * between
+    return singly | slack * pivot - cross * cross
+
+
+def _screen(block: Vectors, limits: Vectors, one: Lanes, depth: int) -> Iterator[Lanes]:
+    return _margins(block, limits, one, depth, 0, block[0] - limits[0])
 
 
 def _store(
@@ -101,7 +125,7 @@ def _at_each_depth(function: Callable[..., Any], **form: bool) -> list[Callable[
     return [unrolled(partial(function, depth=depth, **form)) for depth in (DEEP, SHALLOW)]
 
 
-# screen(block, limits by size) gives the lanes in which no model meets its limit.
+# screen(block, limits by size) says whether some model is below its limit.
 screen_deep, screen_shallow = _at_each_depth(_screen)
 # The others write the SSE of each subset of the block's columns to sse[its mask].
 sweep_deep, sweep_shallow = _at_each_depth(_store, orthogonal=False)

@@ -165,10 +165,10 @@ def next_block(leaf: Leaf, step: int) -> int:
             if clear != ALL_LANES:
                 return step
         elif depth == DEEP:
-            if blocks.screen_deep(block, limits) != ALL_LANES:
+            if blocks.screen_deep(block, limits):
                 blocks.sweep_deep(block, sse)
                 return step
-        elif blocks.screen_shallow(block, limits) != ALL_LANES:
+        elif blocks.screen_shallow(block, limits):
             blocks.sweep_shallow(block, sse)
             return step
         step += 1

@@ -26,7 +26,7 @@ Lanes: TypeAlias = Any
 Vectors: TypeAlias = Any  # memory seen as a sequence of Lanes
 
 _DOUBLE, _INDEX, _WORD = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
-_VECTOR = ir.VectorType(_DOUBLE, LANES)
+_VECTOR, _WORDS = ir.VectorType(_DOUBLE, LANES), ir.VectorType(_WORD, LANES)
 _FUSABLE = ("contract",)  # lets a product and a sum become one FMA, and allows nothing else
 _ARITHMETIC = {
     operator.add: "fadd",
@@ -223,11 +223,10 @@ class _Traced:
     def __truediv__(self, other: "_Traced") -> "_Traced":
         return self._emit("fdiv", other)
 
-    def __gt__(self, other: "_Traced") -> "_Traced":
-        return _Traced(self.builder, self.builder.fcmp_ordered(">", self.value, other.value))
-
-    def __and__(self, other: "_Traced") -> "_Traced":
-        return _Traced(self.builder, self.builder.and_(self.value, other.value))
+    def __or__(self, other: "_Traced") -> "_Traced":
+        """Negative in the lanes where either is. Unlike a comparison, it leaves the FMA units free."""
+        a, b = (self.builder.bitcast(lanes.value, _WORDS) for lanes in (self, other))
+        return _Traced(self.builder, self.builder.bitcast(self.builder.or_(a, b), _VECTOR))
 
 
 class _TracedVectors:
@@ -245,12 +244,25 @@ def unrolled(function: Callable[[Vectors, Vectors, Lanes], Any]) -> Callable[...
     """Compile `function(source, other, one)` with every loop and call flattened.
 
     Python runs it once, at compile time; `one` is 1.0 in every lane. Kernels call the result with
-    the two Vectors, and get the bits of the comparison that `function` returns, if any.
+    the two Vectors. If `function` yields values, the call stops and gives 1 at the first that is
+    negative in any lane. Each such test also keeps LLVM from interleaving more work than fits in
+    the registers.
     """
 
     def emit(builder: Any, source: Any, other: Any) -> Any:
+        builder.function.attributes.add("noinline")  # so that it keeps this alignment:
+        builder.function.attributes.alignstack = 64  # no spilled vector straddles two cache lines
         one = _Traced(builder, _VECTOR([1.0] * LANES))
-        flags = function(_TracedVectors(builder, source), _TracedVectors(builder, other), one)
-        return _WORD(0) if flags is None else _as_bits(builder, flags.value)
+        stopped = cgutils.alloca_once_value(builder, _WORD(1))
+        end = builder.append_basic_block()
+        memory = _TracedVectors(builder, source), _TracedVectors(builder, other)
+        for lanes in function(*memory, one) or ():
+            signs = builder.icmp_signed("<", builder.bitcast(lanes.value, _WORDS), _WORDS(None))
+            with cgutils.if_unlikely(builder, cgutils.is_true(builder, _as_bits(builder, signs))):
+                builder.branch(end)
+        builder.store(_WORD(0), stopped)
+        builder.branch(end)
+        builder.position_at_end(end)
+        return builder.load(stopped)
 
     return _primitive(types.int64, _vectors, _vectors)(emit)
