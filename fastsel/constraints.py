@@ -1,7 +1,6 @@
 """Which subsets are allowed. Sets of terms are Python integers, with bit j for term j."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
 from fastsel.errors import InputError, listing, whole_number
@@ -39,8 +38,7 @@ def as_set(terms: Iterable[int]) -> int:
     return sum(1 << term for term in terms)
 
 
-@dataclass(frozen=True)
-class Constraints:
+class Constraints(NamedTuple):
     """Every allowed subset holds `taken`, any of `free` that the rules allow, and nothing else."""
 
     taken: int

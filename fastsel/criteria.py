@@ -1,8 +1,7 @@
-"""The selection criteria. Each formula stands here once; the kernels' losses are derived from it."""
+"""The selection criteria. Each formula stands here once; the kernels' losses derive from it."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -100,8 +99,7 @@ def _evaluate(criterion: Criterion, fits: Fits) -> Any:
     return _log_fit(fits) + criterion * fits.p
 
 
-@dataclass(frozen=True)
-class Yardstick:
+class Yardstick(NamedTuple):
     """What the criteria need to know besides a model's own SSE and number of slopes."""
 
     n: float

@@ -3,10 +3,12 @@
 import math
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 
 class InputError(ValueError):
@@ -40,7 +42,7 @@ def suggestion(name: str, known: Sequence[str]) -> str:
 
 
 def whole_number(option: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
         raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}")
     return int(value)
 
@@ -52,6 +54,6 @@ def positive_number(option: str, value: Any) -> float:
 
 
 def one_of(option: str, value: Any, choices: Sequence[Any]) -> Any:
-    if isinstance(value, Iterable) != isinstance(choices[0], str) or value not in choices:
+    if isinstance(value, np.ndarray) or value not in choices:
         raise InputError(f"{option} must be one of {listing(choices)}, not {value!r}")
     return value

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -21,6 +20,7 @@ from fastsel.data.design import Design
 from fastsel.errors import InputError, listing, positive_number
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Ints
+from fastsel.kernels.loss import Objective
 from fastsel.kernels.qr import Columns
 from fastsel.kernels.tree import Terms
 
@@ -60,6 +60,7 @@ class Problem:
             s2 = self.full_sse * design.sst / self.residual_df if self.residual_df > 0 else math.nan
         self.yardstick = Yardstick(design.n, design.sst, s2, design.intercept, len(candidates))
 
+        self._objectives: dict[Criterion, Objective] = {}
         self.notes: list[str] = []
         if design.dropped:
             self.notes.append(f"Rows dropped for missing values: {design.dropped:,}.")
@@ -69,7 +70,7 @@ class Problem:
 
     def _limit_size(self, most: int) -> None:
         if most < self.constraints.max_size:
-            self.constraints = replace(self.constraints, max_size=most)
+            self.constraints = self.constraints._replace(max_size=most)
 
     def settle_defaults(self, criterion: Criterion | None, max_size: int | None) -> Criterion:
         """The criterion to use. Where the usual defaults would fit noise, sets safer ones."""
@@ -86,6 +87,11 @@ class Problem:
             cause = "The full model has no residual degrees of freedom"
             self.notes.append(f"{cause}, so {' and '.join(changes)}.")
         return "ebic" if chosen is None else chosen
+
+    def objective(self, criterion: Criterion) -> Objective:
+        if criterion not in self._objectives:
+            self._objectives[criterion] = self.yardstick.objective(criterion, self.rank)
+        return self._objectives[criterion]
 
     def columns_of(self, terms: Sequence[int]) -> list[int]:
         return [column for term in terms for column in self.bases[term]]

@@ -67,17 +67,17 @@ class Runner:
 
     def run(self, job: Job, tasks: Ints) -> Ints:
         """Work until the job is done or time is up, and return the tasks left."""
-        if self._start is None:
-            job.advance(tasks[:0], 0.0)  # compiles, if need be, before the clock starts
-            self._start = time.monotonic()
-        first_slice = True
-        while len(tasks) and job.is_brief and (first_slice or self.threads == 1):
-            tasks, first_slice = job.advance(tasks, self._slice()), False
-            if self._elapsed() >= self.time_limit:
+        if not job.is_brief:
+            job.advance(tasks[:0], 0.0)  # compile here, where Ctrl-C is heard
+        in_time = True
+        while job.is_brief and in_time:
+            tasks = job.advance(tasks, self._slice())
+            in_time = self._elapsed() < self.time_limit
+            if not len(tasks) or self.threads > 1:
                 break
             self._report(job, [tasks])
-        else:
-            tasks = self._run_on_pool(job, tasks) if len(tasks) else tasks
+        if len(tasks) and in_time:
+            tasks = self._run_on_pool(job, tasks)
         self._report(job, [tasks], final=True)
         return tasks
 
@@ -87,7 +87,8 @@ class Runner:
         self._pool = self._pool or ThreadPoolExecutor(self.threads, "fastsel")
         # A queue of slices keeps the workers busy while this thread hands out the next.
         capacity = 1 if self.threads == 1 else 2 * self.threads
-        waiting, running, in_time = [tasks], {}, True
+        waiting, in_time = [tasks], True
+        running: dict[Any, Ints] = {}
         while True:
             while waiting and len(waiting) + len(running) < capacity:
                 waiting.sort(key=len)
@@ -110,10 +111,15 @@ class Runner:
             self._report(job, [tasks[:0], *waiting, *running.values()])
 
     def _elapsed(self) -> float:
-        return time.monotonic() - (self._start or 0.0)
+        """The clock starts when it is first read, which is after any compilation."""
+        now = time.monotonic()
+        self._start = self._start or now
+        return now - self._start
 
     def _slice(self) -> float:
         """Short at first, so that work spreads; longer later, so that handing it out is cheap."""
+        if self._start is None:
+            return _SHORTEST_SLICE
         return min(max(self._elapsed() / 4, _SHORTEST_SLICE), _LONGEST_SLICE)
 
     def _report(self, job: Job, left: list[Ints], final: bool = False) -> None:

@@ -1,28 +1,20 @@
 """The Design: data, checked and reduced once, for any number of searches."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
-from fastsel.data.reduction import reduce_rows
+from fastsel.data.reduction import LeastSquares, reduce_rows
 from fastsel.data.rows import Rows
 from fastsel.data.sample import DataOptions, select_sample
 from fastsel.errors import InputError, suggestion
 from fastsel.kernels.jit import Floats, Ints
-from fastsel.kernels.qr import QR, fit_columns, new_qr
 from fastsel.names import Names
 
 _RESPONSE_RANGE = 1e-150, 1e150  # its squares must fit in a float64
-
-
-class LeastSquares(NamedTuple):
-    """A fit in the design's own units: centred columns of unit norm."""
-
-    columns: Ints  # those asked for, less any that depend on earlier ones
-    relative_sse: float  # SSE / SST
-    qr: QR
 
 
 class Design:
@@ -47,27 +39,22 @@ class Design:
 
     def __init__(self, data: Any, y: Any = None, **options: Unpack[DataOptions]) -> None:
         refuse_unknown(options, DataOptions)
-        sample = select_sample(data, y, options)
-        self.encoding, self.response = sample.encoding, sample.response
-        self.intercept, self.n, self.dropped = sample.encoding.intercept, sample.n, sample.dropped
-        self.terms, self.term_columns = sample.encoding.terms()
+        with np.errstate(all="ignore"):  # infinity and overflow are reported by name
+            sample = select_sample(data, y, options)
+            rows, encoding = sample.rows, sample.encoding
+            self.terms, self.term_columns = encoding.terms()
+            self.reduced = reduce_rows(rows, encoding.intercept, sample.means)
+        self.encoding, self.response = encoding, sample.response
+        self.intercept, self.n, self.dropped = encoding.intercept, sample.n, sample.dropped
         self.term_names = Names("term", self.terms)
-
-        rows = sample.rows
-        with np.errstate(all="ignore"):  # an overflow is reported by name below
-            if not self.intercept:
-                shift = np.zeros(rows.width)
-            else:
-                shift = rows.means() if sample.means is None else sample.means
-            self.reduced = reduce_rows(rows, sample.used, shift, self.intercept)
         self._refuse_extremes()
         self.sst = float(self.reduced.norms[-1]) ** 2
         self.rows: Rows | None = rows.copy() if rows.is_small else rows
 
     def _refuse_extremes(self) -> None:
-        finite = np.isfinite(self.reduced.columns.magnitude)
-        if not finite.all():
-            name = (*self.columns, self.response)[finite.argmin()]
+        magnitude = self.reduced.columns.magnitude
+        if not math.isfinite(sum(magnitude.tolist())):
+            name = (*self.columns, self.response)[np.isfinite(magnitude).argmin()]
             raise InputError(f"the values of {name!r} are too large for float64 sums; rescale them")
         low, high = _RESPONSE_RANGE
         norm = self.reduced.norms[-1]
@@ -100,19 +87,24 @@ class Design:
         return [c for c in self.least_squares([*given, *columns]).columns.tolist() if c in own]
 
     def least_squares(self, columns: Sequence[int] | Ints) -> LeastSquares:
-        matrix = self.reduced.columns
-        qr = new_qr(matrix, len(columns))
-        rank, sse = fit_columns(matrix, qr, np.array(columns, np.int64), self.reduced.height)
-        return LeastSquares(qr.column[:rank], sse, qr)
+        return self.reduced.least_squares(columns)
 
-    def coefficients(self, fit: LeastSquares) -> tuple[Floats, float]:
-        """A fit's slopes, one for each design column, and intercept, in the caller's units."""
-        means, norms = self.reduced.means, self.reduced.norms
-        coef = np.zeros(len(norms) - 1)
-        coef[fit.columns] = fit.qr.solution[0, : len(fit.columns)] * (
-            norms[-1] / norms[fit.columns]
+    def refined(self, columns: Ints, coef: Floats, intercept: float) -> tuple[Floats, float]:
+        """Add to a fit the fit of its own residuals, where the rows are few enough to be kept.
+
+        Centring costs the intercept digits when the columns are far from zero; this wins them back.
+        """
+        if self.rows is None or not self.rows.is_small or not self.sst:
+            return coef, intercept
+        combination = np.array([-intercept, *-coef, 1.0], np.longdouble)
+        residuals = np.zeros((self.rows.length, 1))
+        for block, which in self.rows.blocks(np.zeros(self.rows.width)):
+            residuals[which, 0] = block @ combination
+        reduced = reduce_rows(
+            self.rows._replace(parts=(*self.rows.parts[:-1], residuals)), self.intercept
         )
-        return coef, float(means[-1] - coef @ means[:-1])
+        more_coef, more_intercept = reduced.coefficients(reduced.least_squares(columns))
+        return coef + more_coef, intercept + more_intercept
 
     def __getstate__(self) -> dict[str, Any]:
         # Large rows are the caller's own arrays, and would swamp a pickled result.

@@ -69,7 +69,7 @@ class Encoding:
         Only the variables with a nonzero coefficient are read, and a missing value makes NaN of
         only those results that use it.
         """
-        used = coefs.any(axis=0)
+        used = np.count_nonzero(coefs, axis=0)
         needed = [v for v, span in enumerate(self.spans) if used[span.start : span.stop].any()]
         positions = dict(zip(needed, self._locate(table, needed), strict=True))
         numeric = [variable for variable in needed if variable not in self.levels]

@@ -2,21 +2,30 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from fastsel.data.rows import Rows
-from fastsel.kernels.jit import Floats
-from fastsel.kernels.qr import RANK_TOLERANCE, Columns
+from fastsel.kernels.jit import Floats, Ints
+from fastsel.kernels.qr import QR, RANK_TOLERANCE, Columns, fit_columns, new_qr
 from fastsel.kernels.ranking import TIE_TOLERANCE
-from fastsel.kernels.vector import padded
+from fastsel.kernels.vector import vector_zeros
 
 # A cross-product loses up to 6·eps·T of an SSE, T being ‖R⁻¹‖² for unit-norm columns.
 _MOST_T = TIE_TOLERANCE / (12 * sys.float_info.epsilon)
 _CHEAP_QR = 100_000  # rows × columns²
+_PANEL = 24
+
+
+class LeastSquares(NamedTuple):
+    """A fit in reduced units: centred columns of unit norm."""
+
+    columns: Ints  # those asked for, less any that depend on earlier ones
+    relative_sse: float  # SSE / SST
+    qr: QR
 
 
 class Reduced(NamedTuple):
@@ -26,9 +35,23 @@ class Reduced(NamedTuple):
     norms: Floats  # about the means; zero for a column that the intercept explains
     total_weight: float
 
+    def least_squares(self, columns: Sequence[int] | Ints) -> LeastSquares:
+        qr = new_qr(self.columns, len(columns))
+        rank, sse = fit_columns(self.columns, qr, np.array(columns, np.int64), self.height)
+        return LeastSquares(qr.column[:rank], sse, qr)
 
-def reduce_rows(rows: Rows, used: int, shift: Floats, intercept: bool) -> Reduced:
-    """`used` rows, less a `shift` near their means, as a triangle; or as they are, if few."""
+    def coefficients(self, fit: LeastSquares) -> tuple[Floats, float]:
+        """A fit's slopes, one for each design column, and intercept, in the caller's units."""
+        units = self.norms[-1] / self.norms[fit.columns]
+        coef = np.zeros(len(self.norms) - 1)
+        coef[fit.columns] = fit.qr.solution[0, : len(fit.columns)] * units
+        return coef, float(self.means[-1] - coef @ self.means[:-1])
+
+
+def reduce_rows(rows: Rows, intercept: bool, means: Floats | None = None) -> Reduced:
+    """The rows as a triangle; or as they are, if few. Rough `means` save a pass over them."""
+    shift = np.zeros(rows.width) if not intercept else rows.means() if means is None else means
+    used = rows.used
     blocks = _weighted_blocks(rows, shift, intercept)
     if used <= rows.width:
         factor = np.vstack([block.copy() for block in blocks])
@@ -62,8 +85,13 @@ def _reflect_first_column(matrix: Floats) -> None:
 
 
 def _triangle(matrix: Floats) -> Floats:
-    factored = lapack.dgeqrt(min(32, *matrix.shape), matrix, overwrite_a=True)[0]
-    return np.triu(factored[: matrix.shape[1]])
+    rows, columns = matrix.shape
+    if columns <= _PANEL:
+        factored = lapack.dgeqrf(matrix, overwrite_a=True)[0]
+    else:  # the recursive form is several times faster on a tall block
+        factored = lapack.dgeqrt(min(_PANEL, rows), matrix, overwrite_a=True)[0]
+    positions = np.arange(columns)
+    return factored[:columns] * (positions[:rows, None] <= positions)  # type: ignore[no-any-return]
 
 
 def _orthogonal_factor(blocks: Iterator[Floats]) -> Floats:
@@ -94,7 +122,7 @@ def _cholesky_factor(blocks: Iterator[Floats]) -> Floats | None:
     if failed:
         return None
     inverse = lapack.dtrtri(factor)[0]
-    return factor * norms if blas.dnrm2(inverse.ravel("K")) <= math.sqrt(_MOST_T) else None  # type: ignore[no-any-return]
+    return factor * norms if blas.dnrm2(inverse.ravel("K")) <= math.sqrt(_MOST_T) else None
 
 
 def _scaled(centred: Floats, means: Floats, root_weight: float) -> Reduced:
@@ -102,9 +130,9 @@ def _scaled(centred: Floats, means: Floats, root_weight: float) -> Reduced:
     uncentred = np.hypot(norms, means * root_weight)
     divisors = norms
     varies = norms > 2 * RANK_TOLERANCE * uncentred
-    if not varies.all():
+    if not all(varies.tolist()):
         norms, divisors = np.where(varies, norms, 0.0), np.where(varies, norms, math.inf)
-    values = np.zeros((len(norms), padded(len(centred) + 1)))
+    values = vector_zeros(len(norms), len(centred) + 1)
     np.divide(centred.T, divisors[:, None], out=values[:, : len(centred)])
     magnitude = np.maximum(uncentred / divisors, 1.0)
     return Reduced(Columns(values, magnitude), len(centred), means, norms, float(root_weight) ** 2)

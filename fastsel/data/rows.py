@@ -1,8 +1,8 @@
 """The rows of a design, read a block at a time from where the caller keeps them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,10 +19,10 @@ class Dummies:
     levels: range  # the codes that get a column
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(NamedTuple):
     parts: tuple[Numbers | Dummies, ...]  # 2-D arrays and factors, side by side; the response last
     width: int  # of them all
+    used: int  # how many rows are
     keep: Numbers | None  # which rows are used, if not all
     weights: Floats | None  # precision times frequency
     frequencies: Floats | None
@@ -37,7 +37,7 @@ class Rows:
 
     def copy(self) -> "Rows":
         parts = [part if isinstance(part, Dummies) else part.copy() for part in self.parts]
-        return replace(self, parts=tuple(parts))
+        return Rows(tuple(parts), *self[1:])
 
     def blocks(self, shift: Floats) -> Iterator[tuple[Floats, slice | Ints]]:
         """Unweighted blocks of [1, X - shift, y - shift], each with the rows that it holds.

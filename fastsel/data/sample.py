@@ -1,6 +1,8 @@
 """Choose the columns and rows that a design uses, and check them."""
 
+import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
@@ -37,7 +39,6 @@ class Sample(NamedTuple):
     response: str
     rows: Rows
     means: Floats | None  # if the check for missing values has already found them
-    used: int  # rows
     n: float
     dropped: int  # rows with missing values
 
@@ -87,11 +88,11 @@ def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
         for v, part in parts.items()
     ]
     count = len(names) + sum(len(encoding.dummy_codes(v)) - 1 for v in factors)
-    rows = Rows((*columns, y_values[:, None]), count + 1, keep, weights, frequencies)
+    rows = Rows((*columns, y_values[:, None]), count + 1, used, keep, weights, frequencies)
     plain = keep is None and weights is None and not factors
     means = np.concatenate(sums) / used if plain else None
     return Sample(
-        encoding, response, rows, means, used, int(n) if n % 1 == 0 else float(n), missing.count
+        encoding, response, rows, means, int(n) if n % 1 == 0 else float(n), missing.count
     )
 
 
@@ -116,7 +117,7 @@ def _read_predictors(
     """Factors and 2-D arrays of numbers, each under the first variable that it holds."""
     parts: dict[int, Numbers | Factor] = {}
     first = 0
-    for variable, position in enumerate(positions):
+    for variable, (position, following) in enumerate(pairwise([*positions, -1])):
         if variable in declared:
             column = table.column(position)
             if isinstance(column, np.ndarray):
@@ -127,10 +128,7 @@ def _read_predictors(
             numbers = as_numbers(column)
             name = table.columns.names[position]
             parts[variable] = implicit_factor(name, column) if numbers is None else numbers[:, None]
-        elif (
-            positions[variable + 1 : variable + 2] == [position + 1]
-            and variable + 1 not in declared
-        ):
+        elif following == position + 1 and variable + 1 not in declared:
             continue  # neighbours in a matrix are read together
         else:
             parts[first] = table.matrix[:, positions[first] : position + 1]
@@ -168,10 +166,9 @@ class _Missing:
         if isinstance(part, Factor):
             self._note(names[0], part.codes < 0)
             return np.zeros(0)
-        with np.errstate(all="ignore"):
-            sums: Floats = np.add.reduce(part, axis=0, dtype=float)
-        if not np.isfinite(sums).all():
-            for column in np.flatnonzero(~np.isfinite(sums)):
+        sums: Floats = np.add.reduce(part, axis=0, dtype=float)
+        if not math.isfinite(sum(sums.tolist())):
+            for column in np.flatnonzero(~np.isfinite(sums)).tolist():
                 refuse_infinity(names[column], part[:, column])
                 self._note(names[column], np.isnan(part[:, column]))
         return sums

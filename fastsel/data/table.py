@@ -21,7 +21,7 @@ class Table:
     """Named columns of one length. `matrix` holds them all, if they come as one numeric array."""
 
     def __init__(self, data: Any) -> None:
-        self.frame = _as_frame(data)
+        self.frame: Any = _as_frame(data)
         self.is_named = self.frame is not None
         self.matrix: Numbers | None = None
         if self.frame is None:
@@ -116,7 +116,7 @@ def _foreign_column(column: Any) -> Any:
 
 def _as_array(role: str, data: Any) -> Numbers:
     if isinstance(data, np.ma.MaskedArray):
-        return np.asarray(data.astype(float).filled(np.nan))
+        return np.where(data.mask, np.nan, data.data)
     if hasattr(data, "toarray"):
         raise InputError(f"{role} is a sparse matrix; pass {role}.toarray()")
     try:

@@ -19,13 +19,6 @@ def pack(sets: Iterable[int], words: int) -> Ints:
     return np.frombuffer(raw, np.int64).reshape(-1, words)
 
 
-def pack_flags(flags: NDArray[np.bool_]) -> Ints:
-    """A row of mask words for each row of flags."""
-    raw = np.zeros((len(flags), 8 * words_for(flags.shape[1])), np.uint8)
-    raw[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1, bitorder="little")
-    return raw.view(np.int64)
-
-
 def as_integer(mask: Ints) -> int:
     return int.from_bytes(mask.tobytes(), "little")
 

@@ -15,12 +15,14 @@ In both, entry 0 is the SSE.
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 from fastsel.kernels.jit import kernel
 from fastsel.kernels.vector import Lanes, Vectors, unrolled
 
-DEEP, SHALLOW = 7, 3  # how many single columns are unrolled, if the leaf has that many
+# The bottoms that are unrolled, best first: so many terms, each of this width.
+BOTTOMS = ((1, 7), (1, 3), (2, 4), (3, 3))  # (width, depth)
+SCREENED = 2  # how many of them have single columns
+DEEPEST = max(depth for _, depth in BOTTOMS)
 _UNTESTED = 5  # the margins of so many levels are merged before they are tested
 
 
@@ -70,7 +72,7 @@ def rotate_out(block: Vectors, result: Vectors, last: int, gate: Lanes, one: Lan
 def _margins(
     block: Vectors, limits: Vectors, one: Lanes, last: int, size: int, margin: Lanes
 ) -> Iterator[Lanes]:
-    """Values that are negative if a model that takes some of columns 1 to `last` is below its limit.
+    """Values that go negative if a model with some of columns 1 to `last` is below its limit.
 
     The first also covers `margin`.
     """
@@ -91,7 +93,7 @@ def _margins(
 
 
 def _last_two_margins(block: Vectors, limit_for_one: Lanes, limit_for_two: Lanes) -> Lanes:
-    """These are three quarters of all models, so multiply through by the pivots and never divide."""
+    """Three quarters of all models are here, so multiply by the pivots and never divide."""
     sse, cross_1, pivot_1, cross_2, between, pivot_2 = (block[entry] for entry in range(6))
     slack, square_2 = sse - limit_for_one, cross_2 * cross_2
     singly = slack * pivot_1 - cross_1 * cross_1 | slack * pivot_2 - square_2
@@ -106,27 +108,29 @@ def _screen(block: Vectors, limits: Vectors, one: Lanes, depth: int) -> Iterator
 
 
 def _store(
-    block: Vectors, sse: Vectors, one: Lanes, depth: int, orthogonal: bool, mask: int = 0
+    block: Vectors, sse: Vectors, one: Lanes, width: int, depth: int, orthogonal: bool, mask: int
 ) -> None:
     if depth == 0:
         sse[mask] = block[0]
         return
-    updated: dict[int, Lanes] = {}
-    if orthogonal:
-        rotate_out(block, updated, depth, one, one)
-    else:
-        sweep_in(block, updated, depth, one)
+    source, updated = block, dict[int, Lanes]()
+    for last in range(depth * width, (depth - 1) * width, -1):
+        if orthogonal:
+            rotate_out(source, updated, last, one, one)
+        else:
+            sweep_in(source, updated, last, one)
+        source = updated
     without, taken = (updated, block) if orthogonal else (block, updated)
-    _store(without, sse, one, depth - 1, orthogonal, mask)
-    _store(taken, sse, one, depth - 1, orthogonal, mask | 1 << (depth - 1))
+    _store(without, sse, one, width, depth - 1, orthogonal, mask)
+    _store(taken, sse, one, width, depth - 1, orthogonal, mask | 1 << (depth - 1))
 
 
-def _at_each_depth(function: Callable[..., Any], **form: bool) -> list[Callable[..., int]]:
-    return [unrolled(partial(function, depth=depth, **form)) for depth in (DEEP, SHALLOW)]
+def _stores(orthogonal: bool) -> Callable[..., int]:
+    store = partial(_store, orthogonal=orthogonal, mask=0)
+    return unrolled([partial(store, width=width, depth=depth) for width, depth in BOTTOMS])
 
 
-# screen(block, limits by size) says whether some model is below its limit.
-screen_deep, screen_shallow = _at_each_depth(_screen)
-# The others write the SSE of each subset of the block's columns to sse[its mask].
-sweep_deep, sweep_shallow = _at_each_depth(_store, orthogonal=False)
-rotate_deep, rotate_shallow = _at_each_depth(_store, orthogonal=True)
+# screen(bottom, block, limits by size) says whether some model is below its limit.
+screen = unrolled([partial(_screen, depth=depth) for _, depth in BOTTOMS[:SCREENED]])
+# These take (bottom, block, sse), and write the SSE of each subset of the terms to sse[its mask].
+store_by_sweeps, store_by_rotations = _stores(orthogonal=False), _stores(orthogonal=True)

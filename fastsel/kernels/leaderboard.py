@@ -54,7 +54,8 @@ def new_board(objective: Objective, limit: Floats, contests: int, keep: int, wor
     entries = Entries(
         np.empty((contests * capacity, FIELDS)), np.empty((contests * capacity, words), np.int64)
     )
-    state = np.array([(c * capacity, c * capacity + keep, -1) for c in range(contests)])
+    starts = range(0, contests * capacity, capacity)
+    state = np.array([x for start in starts for x in (start, start + keep, -1)]).reshape(-1, 3)
     loses_ties = np.zeros(len(limit) + 1, np.int64)
     return Board(objective, keep, capacity, entries, state, limit, limit.copy(), loses_ties)
 

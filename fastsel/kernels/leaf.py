@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsel.kernels import bits, blocks
-from fastsel.kernels.blocks import DEEP, SHALLOW, row_start
+from fastsel.kernels.blocks import BOTTOMS, DEEPEST, row_start
 from fastsel.kernels.jit import Floats, Ints, kernel
 from fastsel.kernels.tree import Terms, width
 from fastsel.kernels.vector import (
     ALL_LANES,
     LANE_BITS,
     LANES,
-    aligned_zeros,
     bit_count,
     keep_lanes,
     lowest_bit,
     spread,
+    vector_zeros,
     vectors,
 )
 
@@ -31,13 +31,13 @@ LEAF_COLUMNS = 64
 # Rows of Leaf.levels. Level i holds a term, and the state once that term is decided.
 TERM, WIDTH, END, BLOCK, CELL = range(5)
 # Items of Leaf.layout: levels below UNROLLED are unrolled, those from LANE_START on are lanes.
-UNROLLED, LANE_START, COUNT, ORTHOGONAL = range(4)
+UNROLLED, LANE_START, COUNT, ORTHOGONAL, BOTTOM = range(5)
 
 
 class Leaf(NamedTuple):
     blocks: Floats  # (levels, packed triangle, LANES); the leaf starts from blocks[LANE_START]
     limits: Floats  # (cells, LANES): by the size and extra columns taken below the lanes
-    sse: Floats  # (2^DEEP, LANES): the block in hand
+    sse: Floats  # (2^DEEPEST, LANES): the block in hand
     levels: Ints  # term; width; its last column; the block that is current there; its cell
     layout: Ints
     scratch: Ints
@@ -47,40 +47,49 @@ def new_leaf(terms: int, columns: int) -> Leaf:
     extra = min(columns - terms, LEAF_COLUMNS)
     terms = min(terms, LEAF_TERMS)
     triangle = row_start(min(terms + extra, LEAF_COLUMNS) + 1)
-    workspace = aligned_zeros(
-        (max(terms - LANE_BITS, 0) + 1, triangle, LANES),
-        ((terms + 1) * (extra + 1), LANES),
-        (1 << DEEP, LANES),
+    return Leaf(
+        blocks=vector_zeros(max(terms - LANE_BITS, 0) + 1, triangle, LANES),
+        limits=vector_zeros((terms + 1) * (extra + 1), LANES),
+        sse=vector_zeros(1 << DEEPEST, LANES),
+        levels=np.zeros((5, LEAF_TERMS + 1), np.int64),
+        layout=np.zeros(5, np.int64),
+        scratch=np.zeros((1 << DEEPEST) + LANES, np.int64),
     )
-    indices = np.zeros((7, (1 << DEEP) + LANES), np.int64)
-    return Leaf(workspace[0], workspace[1], workspace[2], indices, indices[5], indices[6])
 
 
 @kernel
 def arrange(leaf: Leaf, terms: Terms, free: Ints, orthogonal: bool) -> None:
     """Give each free term a level. The widest make the lanes, where width costs nothing."""
-    levels = leaf.levels
-    count = singles = 0
-    term = bits.next_member(free, -1)
-    while term >= 0:
-        level, wide = count, width(terms, term)
-        while level > 0 and levels[WIDTH, level - 1] > wide:
-            levels[TERM, level] = levels[TERM, level - 1]
-            levels[WIDTH, level] = levels[WIDTH, level - 1]
-            level -= 1
-        levels[TERM, level], levels[WIDTH, level] = term, wide
-        singles += wide == 1
-        count += 1
-        term = bits.next_member(free, term)
+    levels, layout = leaf.levels, leaf.layout
+    count = 0
+    for term in terms.narrowest:
+        if bits.contains(free, term):
+            levels[TERM, count], levels[WIDTH, count] = term, width(terms, term)
+            count += 1
+    lane_start = max(count - LANE_BITS, 0)
+    layout[LANE_START], layout[COUNT], layout[ORTHOGONAL] = lane_start, count, orthogonal
+    layout[BOTTOM], layout[UNROLLED] = _choose_bottom(levels, lane_start)
     columns = 0
     for level in range(count):
         columns += levels[WIDTH, level]
         levels[END, level] = columns
-    lane_start = max(count - LANE_BITS, 0)
-    singles = min(singles, lane_start)
-    leaf.layout[UNROLLED] = DEEP if singles >= DEEP else SHALLOW if singles >= SHALLOW else 0
-    leaf.layout[LANE_START], leaf.layout[COUNT] = lane_start, count
-    leaf.layout[ORTHOGONAL] = orthogonal
+
+
+@kernel
+def _choose_bottom(levels: Ints, count: int) -> tuple[int, int]:
+    """Move to the bottom the first of BOTTOMS that these terms can fill; give it and its depth."""
+    for bottom in range(len(BOTTOMS)):
+        wide, depth = BOTTOMS[bottom]
+        first = 0
+        while first < count and levels[WIDTH, first] < wide:
+            first += 1
+        if first + depth <= count and levels[WIDTH, first + depth - 1] == wide:
+            for level in range(depth):
+                for row in (TERM, WIDTH):
+                    own, other = levels[row, level], levels[row, first + level]
+                    levels[row, level], levels[row, first + level] = other, own
+            return bottom, depth
+    return -1, 0
 
 
 @kernel
@@ -115,6 +124,12 @@ def cell_of(leaf: Leaf, size: int, extra: int) -> int:
 
 
 @kernel
+def cell_stride(leaf: Leaf, level: int) -> int:
+    """How far the cell moves when this level's term is taken."""
+    return cell_of(leaf, 1, leaf.levels[WIDTH, level] - 1)
+
+
+@kernel
 def extra_columns(leaf: Leaf, chosen: int) -> int:
     """Columns less terms, over the levels in the bits of `chosen`."""
     extra = 0
@@ -137,13 +152,13 @@ def next_block(leaf: Leaf, step: int) -> int:
     """
     levels, orthogonal = leaf.levels, leaf.layout[ORTHOGONAL]
     depth, start = leaf.layout[UNROLLED], leaf.layout[LANE_START]
-    sse = vectors(leaf.sse, 0)
+    sse, bottom, stride = vectors(leaf.sse, 0), leaf.layout[BOTTOM], cell_stride(leaf, 0)
     while step < 1 << (start - depth):
         taken = gray(step) << depth
         for level in range(min(depth + lowest_bit(step), start - 1), depth - 1, -1):
             taking = taken >> level & 1
             levels[CELL, level] = levels[CELL, level + 1]
-            levels[CELL, level] += taking * cell_of(leaf, 1, levels[WIDTH, level] - 1)
+            levels[CELL, level] += taking * cell_stride(leaf, level)
             levels[BLOCK, level] = levels[BLOCK, level + 1]
             if taking != orthogonal:
                 _update(leaf, level, levels[BLOCK, level + 1], level, ALL_LANES)
@@ -151,25 +166,18 @@ def next_block(leaf: Leaf, step: int) -> int:
         block = vectors(leaf.blocks, levels[BLOCK, depth])
         limits = vectors(leaf.limits, levels[CELL, depth])
         if depth == 0:
-            if (block[0] > limits[0]) != ALL_LANES:
-                sse[0] = block[0]
-                return step
+            sse[0] = block[0]
         elif orthogonal:
-            if depth == DEEP:
-                blocks.rotate_deep(block, sse)
-            else:
-                blocks.rotate_shallow(block, sse)
-            clear = ALL_LANES
-            for mask in range(1 << depth):
-                clear &= sse[mask] > limits[bit_count(mask)]
-            if clear != ALL_LANES:
-                return step
-        elif depth == DEEP:
-            if blocks.screen_deep(block, limits):
-                blocks.sweep_deep(block, sse)
-                return step
-        elif blocks.screen_shallow(block, limits):
-            blocks.sweep_shallow(block, sse)
+            blocks.store_by_rotations(bottom, block, sse)
+        elif bottom < blocks.SCREENED and not blocks.screen(bottom, block, limits):
+            step += 1
+            continue
+        else:
+            blocks.store_by_sweeps(bottom, block, sse)
+        clear = ALL_LANES
+        for mask in range(1 << depth):
+            clear &= sse[mask] > limits[bit_count(mask) * stride]
+        if clear != ALL_LANES:
             return step
         step += 1
     return -1

@@ -44,7 +44,7 @@ def _as_passed(kind: Any) -> Any:
     return _Reference(kind) if isinstance(kind, types.BaseNamedTuple) else types.unliteral(kind)
 
 
-@register_model(_Reference)
+@register_model(_Reference)  # type: ignore[untyped-decorator]
 def _model(manager: Any, kind: _Reference) -> Any:
     return models.PrimitiveModel(manager, kind, manager[kind.target].get_value_type().as_pointer())
 
@@ -57,14 +57,14 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
         return _as_passed(kind.target[kind.target.fields.index(name)])
 
 
-@lower_getattr_generic(_Reference)
+@lower_getattr_generic(_Reference)  # type: ignore[untyped-decorator]
 def _field(context: Any, builder: Any, kind: _Reference, pointer: Any, name: str) -> Any:
     index = kind.target.fields.index(name)
     field = cgutils.gep_inbounds(builder, pointer, 0, index)
     return field if isinstance(kind.target[index], types.BaseNamedTuple) else builder.load(field)
 
 
-@lower_cast(types.BaseNamedTuple, _Reference)
+@lower_cast(types.BaseNamedTuple, _Reference)  # type: ignore[untyped-decorator]
 def _refer(context: Any, builder: Any, kind: Any, reference: _Reference, value: Any) -> Any:
     return cgutils.alloca_once_value(builder, value)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsel.kernels.jit import Floats, Ints, entry_point, kernel
-from fastsel.kernels.vector import LANES, aligned_zeros, keep_lanes, lane_sum, spread, vectors
+from fastsel.kernels.vector import LANES, keep_lanes, lane_sum, spread, vector_zeros, vectors
 
 # Column j depends on those before it when |R_jj| <= RANK_TOLERANCE·(‖x_j‖ + Σ|c_i|·‖x_i‖), with
 # uncentred norms and c its coefficients on them: what is left of it is their rounding error.
@@ -38,16 +38,16 @@ def new_qr(columns: Columns, most_columns: int) -> QR:
     """Room to factorise `most_columns` predictors and the response."""
     rows = columns.values.shape[1]
     slots = min(most_columns, rows) + 2
-    triangle, reflectors, solution, notes = aligned_zeros(
-        (slots, rows), (slots, rows), (2, rows), (2, slots)
-    )
-    indices = np.full((2, slots), -1)
+    matrices = vector_zeros(2 * slots + 2, rows)
+    indices, notes = np.zeros((2, slots), np.int64), np.zeros((2, slots))
+    indices[1, 0] = -1
+    triangle, reflectors, solution = matrices[:slots], matrices[slots:-2], matrices[-2:]
     return QR(triangle, reflectors, indices[0], indices[1], notes[0], notes[1], solution)
 
 
 @kernel
 def project(columns: Columns, qr: QR, rank: int, column: int, target: Floats) -> float:
-    """Overwrite `target` with Q'x: `rank` entries of R, then the residual, whose norm is returned."""
+    """Overwrite `target` with Q'x: `rank` entries of R, then the residual. Return its norm."""
     source, x = vectors(columns.values, column), vectors(target, 0)
     length = len(target) // LANES
     for v in range(length):

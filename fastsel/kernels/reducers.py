@@ -1,10 +1,10 @@
 """Run a vector leaf, and store its SSEs or offer those that meet their limits."""
 
 from fastsel.kernels import bits
-from fastsel.kernels.blocks import DEEP
 from fastsel.kernels.jit import Ints, kernel
 from fastsel.kernels.leaderboard import CLOSED, limit_at
 from fastsel.kernels.leaf import (
+    BOTTOM,
     CELL,
     COUNT,
     LANE_START,
@@ -13,6 +13,7 @@ from fastsel.kernels.leaf import (
     UNROLLED,
     Leaf,
     cell_of,
+    cell_stride,
     extra_columns,
     fan_out,
     gray,
@@ -28,7 +29,7 @@ def run_leaf(search: Search, node: Ints, slopes: int, below: float, above: float
     """Settle a node whose block is loaded. True SSEs are `below` to `above` times the leaf's."""
     leaf = search.leaf
     fan_out(leaf)
-    cost = (1 + leaf.layout[ORTHOGONAL]) * (1 if leaf.layout[UNROLLED] == DEEP else 8)
+    cost = (1 + leaf.layout[ORTHOGONAL]) * (1 if leaf.layout[BOTTOM] == 0 else 8)
     search.spent[0] += 300 + (cost << leaf.layout[LANE_START])
     step, limits_moved = 0, True
     while True:
@@ -72,7 +73,7 @@ def _offer_block(
     sse, limits = vectors(leaf.sse, 0), vectors(leaf.limits, leaf.levels[CELL, depth])
     entered = False
     for low in range(1 << depth):
-        hits = ALL_LANES ^ (sse[low] > limits[bit_count(low)])
+        hits = ALL_LANES ^ (sse[low] > limits[bit_count(low) * cell_stride(leaf, 0)])
         while hits:
             lane = lowest_bit(hits)
             hits &= hits - 1
@@ -107,10 +108,10 @@ def _store_block(search: Search, taken: int, stepped: int, first_block: bool) ->
             offsets[item] = mask[0]
     mask[0] = taken
     _insert_levels(leaf, mask, stepped)
-    limits = leaf.limits[leaf.levels[CELL, depth] :]
+    limits, stride = leaf.limits[leaf.levels[CELL, depth] :], cell_stride(leaf, 0)
     for lane in range(lanes):
         base = (mask[0] | offsets[lows + lane]) & (len(out) - 1)
         for low in range(lows):
-            if limits[bit_count(low), lane] != CLOSED:
+            if limits[bit_count(low) * stride, lane] != CLOSED:
                 out[base | offsets[low]] = leaf.sse[low, lane] * search.sst
     search.spent[0] += 2 * lows * lanes

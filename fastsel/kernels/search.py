@@ -23,7 +23,7 @@ from fastsel.kernels.loss import SAWA, least_loss, loss_of
 from fastsel.kernels.qr import QR, Columns, append, new_qr, response_sse
 from fastsel.kernels.sweeps import Sweeps, new_sweeps
 from fastsel.kernels.tree import FREE, TAKEN, Terms, width
-from fastsel.kernels.vector import aligned_zeros
+from fastsel.kernels.vector import vector_zeros
 
 DONE = -1  # in place of a term to branch on: the node is settled
 AGAIN = -2  # the node has changed, and needs another look
@@ -61,7 +61,7 @@ def new_search(
         out,
         sst,
         new_qr(columns, count),
-        aligned_zeros(columns.values.shape)[0],
+        vector_zeros(*columns.values.shape),
         new_sweeps(count, max_size),
         new_leaf(len(terms.narrowest), count),
         np.zeros(count + 1, np.int64),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsel.kernels.jit import Floats, Ints, kernel
-from fastsel.kernels.vector import LANES, aligned_zeros, spread, vectors
+from fastsel.kernels.vector import LANES, spread, vector_zeros, vectors
 
 MOST_COLUMNS = 4096  # a wider node is split by orthogonal steps
 _MOST_NUMBERS = 1 << 26  # past this much memory, deep levels start a new stack
@@ -34,11 +34,15 @@ class Sweeps(NamedTuple):
 def new_sweeps(columns: int, max_size: int) -> Sweeps:
     side = columns if columns <= MOST_COLUMNS else 0
     levels = min(max_size + 3, max(_MOST_NUMBERS // (side * side + 1), 5))
-    gram, diagonal, cross, sse, shift = aligned_zeros(
-        (levels, side, side), (levels, columns), (levels, columns), (levels,), (columns + 1,)
+    return Sweeps(
+        gram=vector_zeros(levels, side, side),
+        diagonal=vector_zeros(levels, columns),
+        cross=vector_zeros(levels, columns),
+        sse=np.zeros(levels),
+        shift=np.zeros(columns + 1),
+        column=np.zeros((levels, columns), np.int64),
+        levels=np.zeros((levels, 3), np.int64),
     )
-    column, state = np.zeros((levels, columns), np.int64), np.zeros((levels, 3), np.int64)
-    return Sweeps(gram, diagonal, cross, sse, shift, column, state)
 
 
 @kernel

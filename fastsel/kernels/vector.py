@@ -4,9 +4,10 @@ A `Lanes` value holds LANES float64 numbers, and has + - * / and `>`. A function
 values can be compiled twice: by numba, as loops, or by `unrolled`, as straight-line code.
 """
 
+import math
 import operator
-from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from llvmlite import ir
@@ -21,6 +22,7 @@ _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.C
 LANE_BITS = 3 if "+avx512f" in _FEATURES else 2
 LANES = 1 << LANE_BITS
 ALL_LANES = (1 << LANES) - 1
+_WORTH_ALIGNING = 2000
 
 Lanes: TypeAlias = Any
 Vectors: TypeAlias = Any  # memory seen as a sequence of Lanes
@@ -36,26 +38,14 @@ _ARITHMETIC = {
 }
 
 
-def padded(length: int) -> int:
-    """The least whole number of vectors that holds `length` numbers, in numbers."""
-    return -(-length // LANES) * LANES
-
-
-def aligned_zeros(*shapes: tuple[int, ...]) -> list[Floats]:
-    """Arrays whose rows are padded to whole vectors, none of which straddles two cache lines."""
-    sizes = []
-    for shape in shapes:
-        size = padded(shape[-1])
-        for length in shape[:-1]:
-            size *= length
-        sizes.append(size)
-    memory = np.zeros(sum(sizes) + LANES)
-    start = -memory.ctypes.data // 8 % LANES
-    arrays = []
-    for shape, size in zip(shapes, sizes, strict=True):
-        arrays.append(np.ndarray((*shape[:-1], padded(shape[-1])), float, memory, 8 * start))
-        start += size
-    return arrays
+def vector_zeros(*shape: int) -> Floats:
+    """An array whose rows are padded to whole vectors. In a large one, each is one cache line."""
+    shape = (*shape[:-1], -(-shape[-1] // LANES) * LANES)
+    size = math.prod(shape)
+    if size < _WORTH_ALIGNING:
+        return np.zeros(shape)
+    memory = np.zeros(size + LANES)
+    return np.ndarray(shape, float, memory, -memory.ctypes.data % (8 * LANES))
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -119,16 +109,14 @@ _operator(  # a > b is an integer with a bit for each lane
 _operator(operator.getitem, _lanes, (_VectorsType, types.Integer), _load)
 _operator(operator.setitem, types.none, (_VectorsType, types.Integer, _LanesType), _store)
 
-Primitive = TypeVar("Primitive", bound=Callable[..., Any])
-
 
 def _primitive(result: Any, *operands: Any) -> Callable[[Any], Callable[..., Any]]:
     """Make a numba function out of one that emits IR from a builder and the operands' values."""
 
     def wrap(emit: Any) -> Callable[..., Any]:
         typed = result(*operands), lambda context, builder, kinds, values: emit(builder, *values)
-        by_arity = {1: lambda context, a: typed, 2: lambda context, a, b: typed}
-        definition = by_arity[len(operands)]
+        by_arity = (lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed)
+        definition = by_arity[len(operands) - 1]
         definition.__name__ = emit.__name__
         return cast(Callable[..., Any], intrinsic(definition))
 
@@ -224,7 +212,7 @@ class _Traced:
         return self._emit("fdiv", other)
 
     def __or__(self, other: "_Traced") -> "_Traced":
-        """Negative in the lanes where either is. Unlike a comparison, it leaves the FMA units free."""
+        """Negative where either is. Unlike a comparison, this leaves the FMA units free."""
         a, b = (self.builder.bitcast(lanes.value, _WORDS) for lanes in (self, other))
         return _Traced(self.builder, self.builder.bitcast(self.builder.or_(a, b), _VECTOR))
 
@@ -240,29 +228,34 @@ class _TracedVectors:
         _store(self.builder, self.memory, _WORD(index), lanes.value)
 
 
-def unrolled(function: Callable[[Vectors, Vectors, Lanes], Any]) -> Callable[..., int]:
-    """Compile `function(source, other, one)` with every loop and call flattened.
+def unrolled(functions: Sequence[Callable[[Vectors, Vectors, Lanes], Any]]) -> Callable[..., int]:
+    """Compile each `function(source, other, one)` with every loop and call flattened.
 
     Python runs it once, at compile time; `one` is 1.0 in every lane. Kernels call the result with
-    the two Vectors. If `function` yields values, the call stops and gives 1 at the first that is
-    negative in any lane. Each such test also keeps LLVM from interleaving more work than fits in
-    the registers.
+    the function's index and the two Vectors. If a function yields values, the call stops and gives
+    1 at the first that is negative in any lane. Each such test also keeps LLVM from interleaving
+    more work than fits in the registers.
     """
 
-    def emit(builder: Any, source: Any, other: Any) -> Any:
+    def emit(builder: Any, index: Any, source: Any, other: Any) -> Any:
         builder.function.attributes.add("noinline")  # so that it keeps this alignment:
         builder.function.attributes.alignstack = 64  # no spilled vector straddles two cache lines
         one = _Traced(builder, _VECTOR([1.0] * LANES))
+        memory = _TracedVectors(builder, source), _TracedVectors(builder, other)
         stopped = cgutils.alloca_once_value(builder, _WORD(1))
         end = builder.append_basic_block()
-        memory = _TracedVectors(builder, source), _TracedVectors(builder, other)
-        for lanes in function(*memory, one) or ():
-            signs = builder.icmp_signed("<", builder.bitcast(lanes.value, _WORDS), _WORDS(None))
-            with cgutils.if_unlikely(builder, cgutils.is_true(builder, _as_bits(builder, signs))):
-                builder.branch(end)
-        builder.store(_WORD(0), stopped)
-        builder.branch(end)
+        switch = builder.switch(index, end)
+        for case, function in enumerate(functions):
+            builder.position_at_end(builder.append_basic_block())
+            switch.add_case(case, builder.block)
+            for lanes in function(*memory, one) or ():
+                words = builder.bitcast(lanes.value, _WORDS)
+                signs = _as_bits(builder, builder.icmp_signed("<", words, _WORDS(None)))
+                with cgutils.if_unlikely(builder, cgutils.is_true(builder, signs)):
+                    builder.branch(end)
+            builder.store(_WORD(0), stopped)
+            builder.branch(end)
         builder.position_at_end(end)
         return builder.load(stopped)
 
-    return _primitive(types.int64, _vectors, _vectors)(emit)
+    return _primitive(types.int64, types.int64, _vectors, _vectors)(emit)

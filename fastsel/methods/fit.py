@@ -28,4 +28,4 @@ def fit(
     )
     problem, chosen = Problem(design, {}, options.get("sigma2")), sorted(names)
     problem.require_independent("terms", chosen)
-    return least_squares_model(problem, chosen)
+    return least_squares_model(problem, chosen, refine=True)

@@ -12,6 +12,7 @@ from fastsel.data.design import as_design, refuse_unknown
 from fastsel.data.sample import DataOptions
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats, Ints
+from fastsel.kernels.search import Search
 from fastsel.memory import available_bytes, describe_bytes
 from fastsel.methods.walking import TreeJob, refuse_endless
 from fastsel.problem import Problem
@@ -40,7 +41,8 @@ def all_sse(
         out = _allocate(terms)
     elif not (
         isinstance(out, np.ndarray)
-        and (out.dtype, out.shape) == (np.float64, (1 << terms,))
+        and out.dtype == np.float64
+        and out.shape == (1 << terms,)
         and out.flags.carray
     ):
         raise InputError(f"out must be a writable, contiguous float64 array of 2^{terms} values")
@@ -82,6 +84,8 @@ def _prepare(data: Any, y: Any, options: SseOptions) -> tuple[Runner, "_SseJob"]
 
 
 def _allocate(terms: int) -> Floats:
+    if terms <= _BATCH_BITS:
+        return np.empty(1 << terms)
     needed, available = 8 << terms, available_bytes()
     refusal = (
         f"all_sse needs {describe_bytes(needed)} for the 2^{terms} = {describe_count(1 << terms)}"
@@ -99,7 +103,7 @@ class _SseJob(TreeJob):
     """Each task is the first mask of a chunk of subsets that differ only in their lowest terms."""
 
     def __init__(self, problem: Problem) -> None:
-        super().__init__(problem, problem.yardstick.objective("r2", problem.rank), 1, 1)
+        super().__init__(problem, problem.objective("r2"), 1, 1)
         self.out, self.done = np.zeros(0), 0
         self.chunk = 1 << min(len(problem.design.terms), _CHUNK_BITS)
         regular = problem.rank == len(self.terms.owner) and problem.full_sse > 0
@@ -115,20 +119,19 @@ class _SseJob(TreeJob):
                 f" {self.share_done(left):.0%} of the subsets done"
             )
 
-    def advance(self, tasks: Ints, seconds: float) -> Ints:
+    def work(self, search: Search, tasks: Ints, seconds: float) -> Ints:
         deadline = time.monotonic() + seconds
-        with self.worker() as worker:
-            if not len(tasks):
-                self.walk(worker, self.problem.node(0, 0)[:0], 0.0)
-            for done, first in enumerate(tasks, 1):
-                start = first % len(self.out)
-                search = worker._replace(out=self.out[start : start + self.chunk])
-                search.out.fill(np.nan)
-                nodes = self._node_of(int(first))
-                while len(nodes):
-                    nodes = self.walk(search, nodes, seconds)
-                if time.monotonic() > deadline:
-                    return tasks[done:]
+        if not len(tasks):  # only compiles
+            super().work(search, self.problem.node(0, 0)[:0], seconds)
+        for done, first in enumerate(tasks.tolist(), 1):
+            start = first % len(self.out)
+            search = search._replace(out=self.out[start : start + self.chunk])
+            search.out.fill(np.nan)
+            stack = self._node_of(first)
+            while len(stack):
+                stack = super().work(search, stack, seconds)
+            if time.monotonic() > deadline:
+                return tasks[done:]
         return tasks[:0]
 
     def _node_of(self, first: int) -> Ints:

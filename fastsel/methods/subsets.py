@@ -102,15 +102,14 @@ def _search(
             else "no subset of independent terms meets all the constraints"
         )
     found = Entries(rows[:count], masks[:count])
-    gaps = _gaps(job, found, left) if len(left) else np.zeros(count)
-    support = bits.unpack(found.masks, len(problem.design.terms))
-    sse = found.rows[:, SSE] * problem.design.sst
-    return Subsets(problem, criterion, support, sse, gaps, by_size, proved=not len(left))
+    return Subsets(
+        problem, criterion, found, by_size, _gaps(job, found, left) if len(left) else None
+    )
 
 
 def _plan(problem: Problem, criterion: Criterion, keep: int, by_size: bool) -> TreeJob:
     allowed = problem.constraints
-    objective = problem.yardstick.objective(criterion, problem.rank)
+    objective = problem.objective(criterion)
     barred = [math.isnan(penalty) for penalty in objective.penalty.tolist()]
     forced_slopes = len(problem.columns_of(list(members(allowed.taken))))
     if barred[min(forced_slopes + allowed.min_size - allowed.taken.bit_count(), problem.rank)]:

@@ -1,8 +1,6 @@
 """What every search of the subset tree shares: workers, slices of work, and the size limit."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -56,8 +54,7 @@ class TreeJob:
         """Rule out every model with at least this many slopes."""
         limit[np.add.outer(*map(np.arange, limit.shape)) >= slopes] = CLOSED
 
-    @contextmanager
-    def worker(self) -> Iterator[Search]:
+    def advance(self, tasks: Ints, seconds: float) -> Ints:
         try:
             search = self._idle.pop()
         except IndexError:
@@ -66,17 +63,14 @@ class TreeJob:
             sst = problem.design.sst
             search = new_search(self.columns, self.terms, problem.rank, board, _NO_OUTPUT, sst)
             self.workers.append(search)
-        yield search
+        left = self.work(search, tasks, seconds)
         self._idle.append(search)
+        return left
 
-    def walk(self, search: Search, nodes: Ints, seconds: float) -> Ints:
-        stack = np.empty((len(nodes) + len(self.limit) + 1, *nodes.shape[1:]), np.int64)
-        stack[: len(nodes)] = nodes
-        return stack[: walk(search, stack, len(nodes), int(1e9 * (seconds + 4 * self._start_up)))]
-
-    def advance(self, tasks: Ints, seconds: float) -> Ints:
-        with self.worker() as search:
-            return self.walk(search, tasks, seconds)
+    def work(self, search: Search, tasks: Ints, seconds: float) -> Ints:
+        stack = np.empty((len(tasks) + len(self.limit) + 1, *tasks.shape[1:]), np.int64)
+        stack[: len(tasks)] = tasks
+        return stack[: walk(search, stack, len(tasks), int(1e9 * (seconds + 4 * self._start_up)))]
 
     @cached_property
     def counter(self) -> SubsetCounter:

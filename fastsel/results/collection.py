@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from fastsel.constraints import members
 from fastsel.criteria import NAMES, Criterion, check_criterion
 from fastsel.data.encoding import refuse_infinity
 from fastsel.data.factors import require_numbers
@@ -14,7 +15,7 @@ from fastsel.data.table import Table
 from fastsel.errors import InputError
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints
-from fastsel.kernels.ranking import BARRED, FIELDS, SLOPES, SSE, TAG, Entries, rank
+from fastsel.kernels.ranking import BARRED, CONTEST, SLOPES, SSE, TAG, Entries, rank
 from fastsel.problem import Problem
 from fastsel.results.base import Immutable, read_only
 from fastsel.results.model import Model, least_squares_model, predict
@@ -46,27 +47,30 @@ class Models(Sequence[Model]):
 
 
 class Collection(Immutable):
-    """Models of one response. Each array has a row for each model.
-
-    Attributes:
-        criterion: the one that picks `best`.
-        support: models × terms; True where the term is in.
-        sse: the (weighted) sums of squared residuals.
-    """
+    """Models of one response, of which `criterion` picks `best`. Arrays have a row for each."""
 
     criterion: Criterion
-    support: NDArray[np.bool_]
-    sse: Floats
     _problem: Problem
+    _entries: Entries
     _built: dict[int, Model]
 
-    def __init__(
-        self, problem: Problem, criterion: Criterion, support: NDArray[np.bool_], sse: Floats
-    ) -> None:
-        self._set(_problem=problem, criterion=criterion, support=support, sse=sse, _built={})
+    def __init__(self, problem: Problem, criterion: Criterion, entries: Entries) -> None:
+        """`entries` has each model's mask, SLOPES and SSE, and is kept."""
+        entries.rows[:, CONTEST], entries.rows[:, TAG] = 0, np.arange(len(entries.rows))
+        self._set(_problem=problem, criterion=criterion, _entries=entries, _built={})
 
     def __len__(self) -> int:
-        return len(self.sse)
+        return len(self._entries.rows)
+
+    @cached_property
+    def support(self) -> NDArray[np.bool_]:
+        """Models × terms; True where the term is in."""
+        return read_only(bits.unpack(self._entries.masks, len(self.terms)))
+
+    @cached_property
+    def sse(self) -> Floats:
+        """The (weighted) sums of squared residuals."""
+        return read_only(self._entries.rows[:, SSE] * self._problem.design.sst)
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -118,7 +122,7 @@ class Collection(Immutable):
 
     @cached_property
     def sizes(self) -> Ints:
-        return read_only(self.support.sum(axis=1))
+        return read_only(np.array(self.support.sum(axis=1), np.int64))
 
     @property
     def coefs(self) -> Floats:
@@ -131,7 +135,9 @@ class Collection(Immutable):
 
     def values(self, criterion: Criterion) -> Floats:
         """Each model's value of a criterion."""
-        return self._problem.yardstick.values(check_criterion(criterion), self.sse, self._slopes)
+        return self._problem.yardstick.values(
+            check_criterion(criterion), self.sse, self._entries.rows[:, SLOPES]
+        )
 
     def predict(self, X: Any) -> Floats:
         """Rows × models."""
@@ -149,7 +155,7 @@ class Collection(Immutable):
         return np.square(residuals).mean(axis=0)  # type: ignore[no-any-return]
 
     def to_frame(self, coef: bool = False) -> "pd.DataFrame":
-        """A row for each model: its size, terms, SSE and criteria, and its coefficients if asked."""
+        """A row for each model: size, terms, SSE and criteria, and the coefficients if asked."""
         import pandas as pd
 
         table = self._frame_columns()
@@ -171,7 +177,10 @@ class Collection(Immutable):
         return {"size": self.sizes, "terms": terms, "sse": self.sse, **criteria}
 
     def _terms_of(self, row: int) -> tuple[str, ...]:
-        return tuple(map(self.terms.__getitem__, self.support[row].nonzero()[0].tolist()))
+        return tuple(map(self.terms.__getitem__, self._indices_of(row)))
+
+    def _indices_of(self, row: int) -> list[int]:
+        return list(members(bits.as_integer(self._entries.masks[row])))
 
     def _model(self, row: int) -> Model:
         if row not in self._built:
@@ -179,7 +188,7 @@ class Collection(Immutable):
         return self._built[row]
 
     def _fit(self, row: int) -> Model:
-        return least_squares_model(self._problem, self.support[row].nonzero()[0].tolist())
+        return least_squares_model(self._problem, self._indices_of(row))
 
     @cached_property
     def _fitted(self) -> Floats:
@@ -189,19 +198,12 @@ class Collection(Immutable):
             fitted[row, 0], fitted[row, 1:] = model.intercept, model.coef
         return read_only(fitted)
 
-    @cached_property
-    def _slopes(self) -> Ints:
-        return np.einsum("mt,t->m", self.support, [len(basis) for basis in self._problem.bases])  # type: ignore[no-any-return]
-
     def _winner(self, criterion: Criterion) -> int | None:
-        first = self._ranked(criterion, np.arange(len(self)))
+        first = self._ranked(criterion, slice(None))
         return None if first[BARRED] else int(first[TAG])
 
-    def _ranked(self, criterion: Criterion, rows: Ints) -> Floats:
+    def _ranked(self, criterion: Criterion, rows: Ints | slice) -> Floats:
         """The entry of the best of these rows, by the same rules as in a search."""
-        problem = self._problem
-        entries = Entries(np.zeros((len(rows), FIELDS)), bits.pack_flags(self.support[rows]))
-        entries.rows[:, SLOPES], entries.rows[:, TAG] = self._slopes[rows], rows
-        entries.rows[:, SSE] = self.sse[rows] / (problem.design.sst or 1.0)
-        rank(problem.yardstick.objective(criterion, problem.rank), entries, 1)
+        entries = Entries(self._entries.rows[rows].copy(), self._entries.masks[rows].copy())
+        rank(self._problem.objective(criterion), entries, 1)
         return entries.rows[0]  # type: ignore[no-any-return]

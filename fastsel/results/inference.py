@@ -53,7 +53,7 @@ class Inference:
     @property
     def t_values(self) -> Floats:
         # A perfect fit has no error to test against: a slope that should be 0 is rounding noise.
-        return self.estimates / (self.std_errors if self.sse else math.nan)
+        return self.estimates / (self.std_errors if self.sse else math.nan)  # type: ignore[no-any-return]
 
     @property
     def p_values(self) -> Floats:
@@ -117,7 +117,7 @@ def summarise(fit: Inference, criteria: dict[str, float]) -> list[str]:
         "",
         *(f"{name:<18}{value}" for name, value in statistics.items()),
         "",
-        "These p-values ignore the selection: for terms chosen from the same data they are too small.",
+        "These p-values ignore the selection: they are too small for terms chosen on these data.",
     ]
 
 

@@ -124,11 +124,13 @@ class Model(Immutable):
         return "\n".join([self._title(), statistics, *text.table(["", "Estimate"], rows, [""])])
 
 
-def least_squares_model(problem: Problem, terms: Sequence[int]) -> Model:
+def least_squares_model(problem: Problem, terms: Sequence[int], refine: bool = False) -> Model:
     design = problem.design
     fit = design.least_squares(problem.columns_of(terms))
-    sse = fit.relative_sse * design.sst
-    return Model(problem, terms, fit.columns, design.coefficients(fit), sse)
+    fitted = design.reduced.coefficients(fit)
+    if refine:
+        fitted = design.refined(fit.columns, *fitted)
+    return Model(problem, terms, fit.columns, fitted, fit.relative_sse * design.sst)
 
 
 def predict(problem: Problem, X: Any, coefs: Floats, intercepts: Floats | float) -> Floats:

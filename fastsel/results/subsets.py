@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastsel.counting import SubsetCounter, describe_count
 from fastsel.criteria import Criterion
 from fastsel.kernels.jit import Floats
+from fastsel.kernels.ranking import Entries
 from fastsel.problem import Problem
 from fastsel.results import text
 from fastsel.results.collection import Collection
@@ -32,14 +32,13 @@ class Subsets(Collection):
         self,
         problem: Problem,
         criterion: Criterion,
-        support: NDArray[np.bool_],
-        sse: Floats,
-        gaps: Floats,
+        entries: Entries,
         by_size: bool,
-        proved: bool,
+        gaps: Floats | None,
     ) -> None:
-        super().__init__(problem, criterion, support, sse)
-        self._set(gaps=gaps, _by_size=by_size, proved=proved)
+        super().__init__(problem, criterion, entries)
+        self._set(_by_size=by_size, proved=gaps is None)
+        self._set(gaps=np.zeros(len(self)) if gaps is None else gaps)
 
     @property
     def n_subsets(self) -> int:
