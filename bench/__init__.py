@@ -1,0 +1,1 @@
+"""Benchmarks: problems × one adapter for each peer, with the answers compared."""

@@ -1,0 +1,44 @@
+"""Run a peer in R, on one thread, timed there from a matrix in memory to its result."""
+
+import functools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+_ADAPTERS = Path(__file__).with_name("peers.R")
+
+
+class Timed(NamedTuple):
+    seconds: float
+    answer: object  # None if the time ran out
+
+
+@functools.cache
+def r_version(package):
+    """The installed version, or None."""
+    if not shutil.which("Rscript"):
+        return None
+    command = ["Rscript", "-e", f'cat(format(packageVersion("{package}")))']
+    return subprocess.run(command, capture_output=True, text=True).stdout or None
+
+
+def run_r(package, adapter, X, y, timeout):
+    """Time one of the adapters in peers.R; None if its package is not installed."""
+    if r_version(package) is None:
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        data = Path(folder, "data")
+        np.column_stack([X, y]).T.tofile(data)
+        command = ["Rscript", str(_ADAPTERS), package, adapter, str(data), str(len(y))]
+        one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+        try:
+            printed = subprocess.check_output(command, env=one_thread, timeout=timeout, text=True)
+        except subprocess.TimeoutExpired:
+            return Timed(timeout, None)
+    seconds, *answer = map(float, printed.split())
+    return Timed(seconds, np.array(answer))
