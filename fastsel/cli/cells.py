@@ -1,0 +1,92 @@
+"""What the cells of a file mean: numbers, missing values or levels."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from fastsel.cli.naming import fold
+from fastsel.errors import InputError, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ALWAYS_MISSING = {"", ".", "#n/a", "<na>"}
+_MISSING_OR_LEVEL = {"na", "n/a", "nan", "null"}  # NA is also North America
+_MISSING_AMONG_NUMBERS = _ALWAYS_MISSING | _MISSING_OR_LEVEL | {"none"}
+
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+_PUNCTUATED_NUMBER = re.compile(r"[-+−]?[\d.,'’\s]*\d([eE][-+]?\d+)?")
+_QUANTITY = re.compile(r"[-+]?[\d.,]+ ?(\D+)")
+_FRACTION = re.compile(r"[-+−]?[\d.,]*([.,])\d+([eE][-+]?\d+)?")
+_PERHAPS_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,]\d{3})+")
+
+
+def find_decimal_mark(cells: Iterable[str], sep: str, thousands: str | None) -> str:
+    """The mark that these cells prove. 1,234 and 1.234 prove nothing."""
+    if thousands in (".", ","):
+        return "," if thousands == "." else "."
+    fractions = [match for cell in cells if (match := _FRACTION.fullmatch(cell.strip()))]
+    doubtful = dict.fromkeys(m[0] for m in fractions if _PERHAPS_THOUSANDS.fullmatch(m[0]))
+    proofs = [m[1] for m in fractions if m[0] not in doubtful and m[0].count(m[1]) == 1]
+    if proofs:
+        return max(".,", key=proofs.count)
+    if doubtful and sep == ";":  # the separator of places that write a thousand as 1.000
+        raise InputError(
+            f"{next(iter(doubtful))!r} may have a decimal mark or a thousands mark;"
+            " say which with --decimal or --thousands"
+        )
+    return "."
+
+
+def interpret(column: "pd.Series[Any]", decimal: str, thousands: str | None) -> "pd.Series[Any]":
+    """A column that pandas left as text: numbers if every value is one, or else trimmed text."""
+    texts = {value: str(value).strip() for value in column.dropna().unique()}
+    mark = r"\s" if thousands == " " else re.escape(thousands or "")
+    grouping = re.compile(rf"(?<=\d){mark}(?=\d{{3}}(?!\d))")
+    # A point that is not the decimal mark must not pass for it.
+    translation = str.maketrans({".": "?", "−": "-", decimal: "."})
+    numbers = {
+        value: (grouping.sub("", text) if thousands else text).translate(translation)
+        for value, text in texts.items()
+        if text.lower() not in _MISSING_AMONG_NUMBERS
+    }
+    if all(map(_NUMBER.fullmatch, numbers.values())):
+        return column.map({value: float(text) for value, text in numbers.items()}).astype(float)
+    return column.map(
+        {v: math.nan if text.lower() in _ALWAYS_MISSING else text for v, text in texts.items()}
+    )
+
+
+def refuse_doubtful_text(name: str, column: "pd.Series[Any]", may_be_factor: bool) -> None:
+    """Refuse a text column that may be numbers, or whose levels may not be what they seem."""
+    if column.dtype.kind in "biuf":
+        return
+    texts = column.dropna().unique().tolist()
+    if fault := _fault_as_numbers(texts) or (may_be_factor and _fault_as_levels(texts)):
+        otherwise = ", or use it as a factor with --categorical" if may_be_factor else ""
+        raise InputError(f"column {name!r} holds {fault}{otherwise}")
+
+
+def _fault_as_numbers(texts: list[str]) -> str | None:
+    present = [text for text in texts if text.lower() not in _MISSING_AMONG_NUMBERS]
+    words = [text for text in present if not _PUNCTUATED_NUMBER.fullmatch(text)]
+    if not words:
+        example = max(present, key=lambda text: (not _NUMBER.fullmatch(text), "." in text))
+        return f"numbers written like {example!r}; name the marks with --decimal or --thousands"
+    if len(words) < len(present):
+        return f"numbers, but also {listing(words, 3)}; correct it, or give --na-values"
+    units = {match and match[1] for match in map(_QUANTITY.fullmatch, words)}
+    if len(units) == 1 and None not in units:
+        return f"numbers with a unit, such as {words[0]!r}; remove the unit"
+    return None
+
+
+def _fault_as_levels(texts: list[str]) -> str | None:
+    spellings: dict[str, str] = {}
+    for text in texts:
+        if text.lower() in _MISSING_OR_LEVEL:
+            return f"{text!r} among its levels; give --na-values {text} if that means missing"
+        if (other := spellings.setdefault(fold(text).rstrip("."), text)) != text:
+            return f"both {other!a} and {text!a}; spell them alike if they are one level"
+    return None

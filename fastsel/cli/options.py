@@ -1,0 +1,97 @@
+"""Every option, under the library's keyword for it, as arguments for `argparse`."""
+
+from argparse import BooleanOptionalAction
+from typing import Any
+
+from fastsel import criteria
+from fastsel.cli.output import FORMATS
+
+Options = dict[str, dict[str, Any]]
+
+
+def flag(keyword: str) -> str:
+    return "--no-intercept" if keyword == "intercept" else "--" + keyword.replace("_", "-")
+
+
+def _value(metavar: str, help: str, type: Any = str) -> dict[str, Any]:
+    return {"metavar": metavar, "help": help, "type": type}
+
+
+def _repeatable(metavar: str, help: str) -> dict[str, Any]:
+    return _value(metavar, help) | {"action": "append"}
+
+
+def _name_or_number(text: str) -> str | float:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _separator(text: str) -> str:
+    return {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
+
+
+NBEST: Options = {"nbest": _value("N", "models of each size (default: 1)", int)}
+TOP: Options = {"top": _value("N", "models to list (default: 1)", int)}
+
+CRITERION: Options = {
+    "criterion": _value(
+        "NAME",
+        f"{', '.join(criteria.NAMES)}, or a number c for n ln(SSE/n) + cp (default: adjr2)",
+        _name_or_number,
+    ),
+    "sigma2": _value("S2", "error variance for cp and sawa_bic (default: the full MSE)", float),
+}
+
+SEARCH: Options = {
+    "method": _value("NAME", "how to search, such as enumerate (default: auto)"),
+    "max_nodes": _value("N", "stop after so many nodes: a repeatable limit", int),
+}
+
+CONSTRAINTS: Options = {
+    "include": _repeatable("NAMES", "terms in every model"),
+    "exclude": _repeatable("NAMES", "terms in no model; the rows used stay the same"),
+    "min_size": _value("N", "fewest terms", int),
+    "max_size": _value("N", "most terms", int),
+    "at_most_one": _repeatable("NAMES", "no model has two of these; repeat for another list"),
+    "requires": _repeatable("TERM=NAMES", "a model with the term has the others too"),
+}
+
+RUNNING: Options = {
+    "threads": _value("N", "threads to use (default: every usable core)", int),
+    "progress": {"action": BooleanOptionalAction, "help": "show a bar (default: on a terminal)"},
+    "time_limit": _value("SECONDS", "stop then, with the best found so far", float),
+}
+
+COLUMNS: Options = {
+    "response": _value("NAME", "the column to predict"),
+    "ignore": _repeatable("NAMES", "columns to leave out entirely, such as identifiers"),
+}
+
+DATA: Options = {
+    "predictors": _repeatable("NAMES", "candidate columns (default: all the others)"),
+    "categorical": _repeatable("NAMES", "columns to treat as factors, whatever they hold"),
+    "groups": _repeatable("GROUP=NAMES", "columns that are one term, in or out together"),
+    "intercept": {"action": "store_false", "help": "fit no intercept"},
+    "weights": _value("NAME", "the column of precision weights"),
+    "frequencies": _value("NAME", "the column of row counts"),
+    "missing": {"choices": ["drop", "raise"], "help": "for incomplete rows (default: drop)"},
+}
+
+FILE: Options = {
+    "sep": _value("CHAR", "a character, tab or space (default: detect , ; | or tab)", _separator),
+    "decimal": _value("CHAR", "the decimal mark, . or , (default: detect it)")
+    | {"choices": [".", ","]},
+    "thousands": _value("CHAR", "the mark between groups of digits (default: none)", _separator),
+    "na_values": _repeatable("TEXTS", "further marks of a missing value"),
+    "skip_rows": _value("N", "lines to skip above the header", int),
+    "skip_footer": _value("N", "lines to skip below the data", int),
+    "row_names": {"action": "store_true", "help": "the first column only labels the rows"},
+    "encoding": _value("NAME", "such as cp1252 or utf-16 (default: utf-8)"),
+}
+
+OUTPUT: Options = {
+    "format": {"choices": list(FORMATS), "help": "what to print (default: table)"},
+    "coef": {"action": "store_true", "help": "add coefficients"},
+}
