@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 from fastsel.cli.naming import fold
 from fastsel.errors import InputError, listing
@@ -41,7 +42,7 @@ def find_decimal_mark(cells: Iterable[str], sep: str, thousands: str | None) -> 
 
 def interpret(column: "pd.Series[Any]", decimal: str, thousands: str | None) -> "pd.Series[Any]":
     """A column that pandas left as text: numbers if every value is one, or else trimmed text."""
-    texts = {value: str(value).strip() for value in column.dropna().unique()}
+    texts = {value: normalize("NFC", str(value)).strip() for value in column.dropna().unique()}
     mark = r"\s" if thousands == " " else re.escape(thousands or "")
     grouping = re.compile(rf"(?<=\d){mark}(?=\d{{3}}(?!\d))")
     # A point that is not the decimal mark must not pass for it.
@@ -88,5 +89,5 @@ def _fault_as_levels(texts: list[str]) -> str | None:
         if text.lower() in _MISSING_OR_LEVEL:
             return f"{text!r} among its levels; give --na-values {text} if that means missing"
         if (other := spellings.setdefault(fold(text).rstrip("."), text)) != text:
-            return f"both {other!a} and {text!a}; spell them alike if they are one level"
+            return f"both {other!r} and {text!r}; spell them alike if they are one level"
     return None

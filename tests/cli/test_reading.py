@@ -110,6 +110,11 @@ def test_a_broken_file_is_refused_with_its_cause(command, content, options, caus
     assert cause in command.refusal(f"{BEST} {options}", content)
 
 
+def test_an_accent_composed_two_ways_is_one_level(command):
+    content = CLEAN.replace("South", "Su\u0308d", 1).replace("South", "Süd")
+    assert fit(command.json(BEST, content)) == fit(command.json(BEST, CLEAN))
+
+
 def test_none_is_a_level(command):
     assert command.json(BEST, CLEAN.replace("North", "None"))["n"] == 8
 
