@@ -105,9 +105,9 @@ class Problem:
                     " before it or the intercept, so these terms are not a model"
                 )
 
-    def node(self, taken: int, free: int) -> Ints:
+    def node(self, taken: int, free: int, one_of: int = 0) -> Ints:
         """A stack of one node, for the walker."""
-        return bits.pack((taken, free), self.words)[None]
+        return bits.pack((taken, free, one_of), self.words)[None]
 
     def for_kernels(self) -> tuple[Columns, Terms]:
         """The columns of the terms that can be chosen, side by side, and the terms' layout."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastsel.kernels.jit import Ints, kernel
-from fastsel.kernels.vector import bit_count, lowest_bit
+from fastsel.kernels.vector import bit_count, highest_bit, lowest_bit
 
 
 def words_for(terms: int) -> int:
@@ -47,6 +47,21 @@ def discard(mask: Ints, term: int) -> None:
 def assign(mask: Ints, source: Ints) -> None:
     for word in range(len(mask)):
         mask[word] = source[word]
+
+
+@kernel
+def clear(mask: Ints) -> None:
+    for word in range(len(mask)):
+        mask[word] = 0
+
+
+@kernel
+def last_shared(mask: Ints, other: Ints) -> int:
+    """The last term that is in both, or -1."""
+    for word in range(len(mask) - 1, -1, -1):
+        if mask[word] & other[word]:
+            return int(64 * word + highest_bit(mask[word] & other[word]))
+    return -1
 
 
 @kernel

@@ -73,6 +73,13 @@ def held(boards: list[Board]) -> Entries:
     return Entries(np.concatenate(rows), np.concatenate(masks))
 
 
+def leaders(board: Board) -> Ints:
+    """The mask of the entry with the least loss in each contest that has one."""
+    loss, starts = board.entries.rows[:, LOSS], range(0, len(board.entries.rows), board.capacity)
+    spans = zip(starts, board.contests[:, _STOP].tolist(), strict=True)
+    return board.entries.masks[[a + loss[a:b].argmin() for a, b in spans if a < b]]
+
+
 @kernel
 def contest_of(board: Board, size: int) -> int:
     return size if len(board.contests) > 1 else 0

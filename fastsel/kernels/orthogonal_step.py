@@ -9,6 +9,7 @@ import sys
 
 from fastsel.kernels import bits
 from fastsel.kernels.blocks import row_start
+from fastsel.kernels.bounds import room_left
 from fastsel.kernels.jit import Floats, Ints, kernel
 from fastsel.kernels.leaf import LANE_START, LEAF_COLUMNS, LEAF_TERMS, TERM, arrange
 from fastsel.kernels.qr import (
@@ -21,9 +22,10 @@ from fastsel.kernels.qr import (
     solve,
 )
 from fastsel.kernels.reducers import run_leaf
-from fastsel.kernels.search import AGAIN, DONE, Search, factorise, offer
-from fastsel.kernels.sweeps import ABSENT, BOUNDING, COUNT, SLOPES, STATE, certify
-from fastsel.kernels.tree import FREE, TAKEN, most_linked, skip
+from fastsel.kernels.search import AGAIN, DONE, WORK, Search, factorise, offer
+from fastsel.kernels.sweep_step import certify
+from fastsel.kernels.sweeps import ABSENT, ANCHOR, BOUNDING, COUNT, LARGEST, SLOPES, STATE
+from fastsel.kernels.tree import FREE, TAKEN, due_term, most_linked, skip
 from fastsel.kernels.vector import LANES, lane_sum, spread, vectors
 
 _EPS = sys.float_info.epsilon
@@ -34,7 +36,7 @@ def orthogonal_step(search: Search, node: Ints, level: int, room: int) -> int:
     """Return the term to branch on, DONE or AGAIN; or give the level a Schur complement."""
     terms, sweeps = search.terms, search.sweeps
     slopes = factorise(search.columns, terms, search.qr, node[TAKEN])
-    search.spent[0] += 500
+    search.spent[WORK] += 500
     if slopes < 0:
         return DONE
     sse = response_sse(search.columns, search.qr, slopes)
@@ -51,31 +53,52 @@ def orthogonal_step(search: Search, node: Ints, level: int, room: int) -> int:
     if magnified < 0.0:
         return AGAIN
     free, count = bits.count(node[FREE]), sweeps.levels[level, COUNT]
-    linked = most_linked(terms, node[FREE])
-    spare = search.rank - slopes
-    # Small subsets of a singular node are mostly benign, and the shift exposes those that are not.
-    small = (room <= 3 and free > LEAF_TERMS) or (count > spare + 4 and room < spare)
-    singles_only = room == 1 and free == count and linked < 0
-    if not storing and (small or singles_only or count <= spare):
+    if not storing:
+        singles_only = room == 1 and free == count
         if not singles_only and count > sweeps.gram.shape[1]:
-            return bits.next_member(node[FREE], -1)
-        _form_complement(search, level, magnified, not singles_only)
-        sweeps.levels[level, STATE] = BOUNDING
-        if singles_only or small or certify(sweeps, level, search.headroom, search.positions):
+            return due_term(node) if due_term(node) >= 0 else _last_member(node)
+        if _hand_to_sweeps(search, level, room, free, magnified, singles_only):
             return AGAIN
-        sweeps.levels[level, STATE] = ABSENT
 
+    linked = most_linked(terms, node[FREE])
     fits_leaf = linked < 0 and free <= LEAF_TERMS and count <= LEAF_COLUMNS
     if fits_leaf:
         _order_for_leaf(search, node, level, free)
-    weakest, error = _factorise_free(search, level, slopes, sse == 0.0)
+    weakest, error, floor = _factorise_free(search, level, slopes, sse == 0.0)
+    if search.prune:
+        size = bits.count(node[TAKEN])
+        for more in range(1, room + 1):
+            search.lowest[size + more] = floor
+        room = room_left(search, node, level, room, free < count)
+        sweeps.levels[level, LARGEST] = size + room
+        if room == 0:
+            return DONE
     if error == math.inf or not (storing or fits_leaf):
         return int(terms.owner[weakest])
     if not fits_leaf:
-        return linked if linked >= 0 else _last_member(node[FREE])
+        return linked if linked >= 0 else _last_member(node)
     _load_leaf(search, slopes, count, sse == 0.0)
     run_leaf(search, node, slopes, 1.0 / (1.0 + error), 1.0 + error)
     return DONE
+
+
+@kernel
+def _hand_to_sweeps(
+    search: Search, level: int, room: int, free: int, magnified: float, singles_only: bool
+) -> bool:
+    sweeps = search.sweeps
+    count, spare = sweeps.levels[level, COUNT], search.rank - sweeps.levels[level, SLOPES]
+    # Small subsets are mostly benign even in a singular node, and the shift exposes the others.
+    small = room <= 3 and free > LEAF_TERMS
+    wide = (count > spare + 4 and room < spare) or (count > LEAF_COLUMNS and not search.prune)
+    if not (singles_only or small or wide or count <= spare):
+        return False
+    _form_complement(search, level, magnified, not singles_only)
+    sweeps.levels[level, STATE] = BOUNDING
+    if singles_only or small or wide or certify(search, level):
+        return True
+    sweeps.levels[level, STATE] = ABSENT
+    return False
 
 
 @kernel
@@ -95,7 +118,8 @@ def _project_free(search: Search, node: Ints, level: int, slopes: int) -> float:
             count += 1
         term = bits.next_member(node[FREE], term)
     sweeps.levels[level, COUNT], sweeps.levels[level, SLOPES] = count, slopes
-    search.spent[0] += count * (slopes + 2) * (4 + columns.values.shape[1] // LANES)
+    sweeps.levels[level, ANCHOR] = level
+    search.spent[WORK] += count * (slopes + 2) * (4 + columns.values.shape[1] // LANES)
 
     magnified, dependent = 1.0, False
     for position in range(count + 1):
@@ -103,7 +127,7 @@ def _project_free(search: Search, node: Ints, level: int, slopes: int) -> float:
         residual = search.residuals[column]
         norm = project(columns, search.qr, slopes, column, residual)
         noise = RANK_TOLERANCE * solve(columns, search.qr, slopes, column, residual)
-        sweeps.shift[column] = 2 * min(count + 1, len(residual)) * noise**2
+        sweeps.shift[level, column] = 2 * min(count + 1, len(residual)) * noise**2
         for slot in range(slopes):
             residual[slot] = 0.0
         if norm > noise:
@@ -133,15 +157,38 @@ def _form_complement(search: Search, level: int, magnified: float, in_full: bool
     for i in range(count + 1):
         column = sweeps.column[level, i] if i < count else response
         square = _dot(residuals, column, column)
-        sweeps.shift[column] += error * square
+        sweeps.shift[level, column] += error * square
         if i == count:
-            sweeps.sse[level] = square - sweeps.shift[column]
+            sweeps.sse[level] = square - sweeps.shift[level, column]
         else:
-            sweeps.diagonal[level, i] = square - sweeps.shift[column]
+            sweeps.diagonal[level, i] = square - sweeps.shift[level, column]
             sweeps.cross[level, i] = _dot(residuals, column, response)
-            for j in range(i if in_full else 0):
-                sweeps.gram[level, i, j] = _dot(residuals, column, sweeps.column[level, j])
-    search.spent[0] += count * (count if in_full else 2) * (2 + residuals.shape[1] // (2 * LANES))
+    if in_full:
+        _fill_gram(search, level)
+
+
+@kernel
+def _fill_gram(search: Search, level: int) -> None:
+    """Four rows at a time, so that each residual that is loaded serves four products."""
+    residuals, column, gram = (
+        search.residuals,
+        search.sweeps.column[level],
+        search.sweeps.gram[level],
+    )
+    count = search.sweeps.levels[level, COUNT]
+    search.spent[WORK] += count * count * (1 + residuals.shape[1] // (8 * LANES))
+    for a in range(0, count, 4):
+        b, c, d = min(a + 1, count - 1), min(a + 2, count - 1), min(a + 3, count - 1)
+        xa, xb = vectors(residuals, column[a]), vectors(residuals, column[b])
+        xc, xd = vectors(residuals, column[c]), vectors(residuals, column[d])
+        for j in range(d):
+            other = vectors(residuals, column[j])
+            sa = sb = sc = sd = spread(0.0)
+            for v in range(residuals.shape[1] // LANES):
+                sa, sb = sa + xa[v] * other[v], sb + xb[v] * other[v]
+                sc, sd = sc + xc[v] * other[v], sd + xd[v] * other[v]
+            gram[a, j], gram[b, j] = lane_sum(sa), lane_sum(sb)
+            gram[c, j], gram[d, j] = lane_sum(sc), lane_sum(sd)
 
 
 @kernel
@@ -157,30 +204,40 @@ def _order_for_leaf(search: Search, node: Ints, level: int, free: int) -> None:
 
 
 @kernel
-def _factorise_free(search: Search, level: int, slopes: int, perfect: bool) -> tuple[int, float]:
+def _factorise_free(
+    search: Search, level: int, slopes: int, perfect: bool
+) -> tuple[int, float, float]:
     """Go on factorising through the free columns and y.
 
-    Returns the column most to blame for ill-conditioning, and a bound on the relative error of any
-    SSE in the node; infinite if some subset may be dependent or a perfect fit.
+    Returns the column most to blame for ill-conditioning; a bound on the relative error of any SSE
+    in the node, infinite if some subset may be dependent or a perfect fit; and, when pruning, a
+    lower bound on those SSEs.
     """
     columns, qr, sweeps = search.columns, search.qr, search.sweeps
     count, response = sweeps.levels[level, COUNT], len(columns.values) - 1
-    weakest, least_share, error = -1, math.inf, 0.0
+    weakest, least_share, error, floor = -1, math.inf, 0.0, 0.0
+    slot = slopes
     for position in range(count if perfect else count + 1):
         column = sweeps.column[level, position] if position < count else response
-        slot = slopes + position
-        search.spent[0] += (slot + 8) * (8 + columns.values.shape[1] // LANES)
-        clear = append(columns, qr, slot, column) and qr.clearance[slot] > SAFE_CLEARANCE
-        solve(columns, qr, slot, column, qr.triangle[slot])
+        search.spent[WORK] += (slot + 8) * (8 + columns.values.shape[1] // LANES)
+        independent = append(columns, qr, slot, column)
+        clear = qr.clearance[slot] > SAFE_CLEARANCE
+        scale = solve(columns, qr, slot, column, qr.triangle[slot])
         pivot = abs(qr.triangle[slot, slot])
         share = pivot**2 / _dot(search.residuals, column, column) if clear else -1.0
         if share < least_share:
             least_share = share
             weakest = column if column != response else _largest_part(search, slopes, slot)
-        if not clear:
-            return weakest, math.inf
-        error += 8 * _EPS * amplification(qr, slot) / pivot
-    return weakest, error
+        if not (clear or search.prune):
+            break
+        if independent:
+            error += 8 * _EPS * amplification(qr, slot) / pivot
+            slot += 1
+        if least_share < 0.0 and independent:  # a column skipped as dependent may differ this much
+            error += RANK_TOLERANCE * scale / pivot
+        if column == response and clear:
+            floor = pivot**2 * max(1.0 - error, 0.0) ** 2
+    return weakest, error if least_share >= 0.0 else math.inf, floor
 
 
 @kernel
@@ -212,9 +269,6 @@ def _load_leaf(search: Search, slopes: int, count: int, perfect: bool) -> None:
 
 
 @kernel
-def _last_member(mask: Ints) -> int:
+def _last_member(node: Ints) -> int:
     """Branching from the top keeps each leaf's stores close together."""
-    last = term = bits.next_member(mask, -1)
-    while term >= 0:
-        last, term = term, bits.next_member(mask, term)
-    return last
+    return bits.last_shared(node[FREE], node[FREE])

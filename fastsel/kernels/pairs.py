@@ -5,50 +5,91 @@ import math
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Ints, kernel
 from fastsel.kernels.leaderboard import limit_at
-from fastsel.kernels.search import Search, offer
+from fastsel.kernels.search import WORK, Search, offer
 from fastsel.kernels.sweeps import COUNT, SLOPES
-from fastsel.kernels.tree import TAKEN
-from fastsel.kernels.vector import ALL_LANES, LANES, in_lane, lowest_bit, spread, vectors
+from fastsel.kernels.tree import TAKEN, obeys_rule
+from fastsel.kernels.vector import (
+    ALL_LANES,
+    LANE_BITS,
+    LANES,
+    in_lane,
+    keep_lanes,
+    larger,
+    lowest_bit,
+    spread,
+    vector_count,
+    vectors,
+)
+
+# Rows of Search.work, for each column taken alone.
+_INVERSE, _COEFFICIENT, _SSE, _SLACK, _MULTIPLIER = range(5)
 
 
 @kernel
-def run_pairs(search: Search, node: Ints, level: int, room: int) -> None:
-    sweeps = search.sweeps
+def run_pairs(search: Search, node: Ints, level: int, source: int, room: int) -> None:
+    """`source` is `level`; or the level above, if only `sweep_edges` has been done from there.
+
+    The rest of that sweep is then done on the fly, and never stored.
+    """
+    sweeps, work = search.sweeps, search.work
     count, size = sweeps.levels[level, COUNT], bits.count(node[TAKEN])
     extra = sweeps.levels[level, SLOPES] - size
     diagonal, cross = vectors(sweeps.diagonal, level), vectors(sweeps.cross, level)
-    search.spent[0] += count * (3 + (room - 1) * count // LANES)
-    for i in range(count):
-        inverse = 1.0 / sweeps.diagonal[level, i]
-        coefficient = sweeps.cross[level, i] * inverse
-        sse = sweeps.sse[level] - sweeps.cross[level, i] * coefficient
-        if not sweeps.diagonal[level, i] > 0.0:
-            sse = 0.0
-        if not sse > limit_at(search.board, size + 1, extra):
-            _offer_pair(search, node, level, i, i, sse)
-        if room == 1:
-            continue
+    search.spent[WORK] += 20 + count * (1 + (room - 1) * (2 + count // 16))
+
+    for_one = spread(limit_at(search.board, size + 1, extra))
+    for_two = spread(limit_at(search.board, size + 2, extra))
+    for v in range(vector_count(count)):
+        inverse = spread(1.0) / diagonal[v]
+        sse = spread(sweeps.sse[level]) - cross[v] * inverse * cross[v]
+        sse = keep_lanes(sse, diagonal[v] > spread(0.0))
+        vectors(work, _INVERSE)[v], vectors(work, _COEFFICIENT)[v] = inverse, cross[v] * inverse
         # With a slack of zero, as with a pivot that is not positive, every partner is a suspect.
-        slack = spread(max(sse - limit_at(search.board, size + 2, extra), 0.0))
-        row = vectors(sweeps.gram, (level, i))
-        for v in range((i + LANES - 1) // LANES):
-            pivot = diagonal[v] - row[v] * spread(inverse) * row[v]
-            product = cross[v] - row[v] * spread(coefficient)
-            hits = ALL_LANES ^ (slack * pivot > product * product)
-            hits &= (1 << min(i - v * LANES, LANES)) - 1
+        vectors(work, _SSE)[v], vectors(work, _SLACK)[v] = sse, larger(sse - for_two, spread(0.0))
+        hits = ~(sse > for_one) & _lanes_below(count, v)
+        while hits:
+            i = v * LANES + lowest_bit(hits)
+            hits &= hits - 1
+            _offer_pair(search, node, level, source, i, i, work[_SSE, i])
+    if room == 1:
+        return
+
+    pending = source < level
+    pivots = vectors(sweeps.gram, (source, count)) if pending else cross
+    scale = spread(1.0 / sweeps.diagonal[source, count] if pending else 0.0)
+    for v in range(vector_count(count)):
+        vectors(work, _MULTIPLIER)[v] = pivots[v] * scale
+    for i in range(1, count):
+        row, multiplier = vectors(sweeps.gram, (source, i)), spread(work[_MULTIPLIER, i])
+        inverse, coefficient = spread(work[_INVERSE, i]), spread(work[_COEFFICIENT, i])
+        slack = spread(work[_SLACK, i])
+        for v in range(vector_count(i)):
+            between = row[v] - multiplier * pivots[v]
+            pivot = diagonal[v] - between * inverse * between
+            product = cross[v] - between * coefficient
+            hits = ~(slack * pivot > product * product) & _lanes_below(i, v)
             while hits:
                 lane = lowest_bit(hits)
                 hits &= hits - 1
                 low = 0.0
                 if in_lane(pivot, lane) > 0.0:
-                    low = sse - in_lane(product, lane) ** 2 / in_lane(pivot, lane)
-                _offer_pair(search, node, level, i, v * LANES + lane, low)
+                    low = work[_SSE, i] - in_lane(product, lane) ** 2 / in_lane(pivot, lane)
+                _offer_pair(search, node, level, source, i, v * LANES + lane, low)
 
 
 @kernel
-def _offer_pair(search: Search, node: Ints, level: int, i: int, j: int, low: float) -> None:
-    mask, column = search.masks[0], search.sweeps.column[level]
+def _lanes_below(count: int, v: int) -> int:
+    return ALL_LANES if v < count >> LANE_BITS else (1 << (count & LANES - 1)) - 1
+
+
+@kernel
+def _offer_pair(
+    search: Search, node: Ints, level: int, source: int, i: int, j: int, low: float
+) -> None:
+    terms, mask, column = search.terms, search.masks[0], search.sweeps.column[source]
+    first, second = terms.owner[column[i]], terms.owner[column[j]]
     bits.assign(mask, node[TAKEN])
-    bits.insert(mask, search.terms.owner[column[i]])
-    bits.insert(mask, search.terms.owner[column[j]])
-    offer(search, mask, search.sweeps.levels[level, SLOPES] + 1 + (i != j), low, math.inf)
+    bits.insert(mask, first)
+    bits.insert(mask, second)
+    if obeys_rule(terms, mask, first) and obeys_rule(terms, mask, second):
+        offer(search, mask, search.sweeps.levels[level, SLOPES] + 1 + (i != j), low, math.inf)

@@ -19,7 +19,7 @@ from fastsel.kernels.leaf import (
     gray,
     next_block,
 )
-from fastsel.kernels.search import Search, offer, open_room
+from fastsel.kernels.search import WORK, Search, offer, open_room
 from fastsel.kernels.tree import TAKEN
 from fastsel.kernels.vector import ALL_LANES, LANES, bit_count, lowest_bit, vectors
 
@@ -30,7 +30,7 @@ def run_leaf(search: Search, node: Ints, slopes: int, below: float, above: float
     leaf = search.leaf
     fan_out(leaf)
     cost = (1 + leaf.layout[ORTHOGONAL]) * (1 if leaf.layout[BOTTOM] == 0 else 8)
-    search.spent[0] += 300 + (cost << leaf.layout[LANE_START])
+    search.spent[WORK] += 300 + (cost << leaf.layout[LANE_START])
     step, limits_moved = 0, True
     while True:
         if limits_moved:
@@ -114,4 +114,4 @@ def _store_block(search: Search, taken: int, stepped: int, first_block: bool) ->
         for low in range(lows):
             if limits[bit_count(low) * stride, lane] != CLOSED:
                 out[base | offsets[low]] = leaf.sse[low, lane] * search.sst
-    search.spent[0] += 2 * lows * lanes
+    search.spent[WORK] += 2 * lows * lanes

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsel.kernels import bits
+from fastsel.kernels.inverses import Inverses, new_inverses
 from fastsel.kernels.jit import Floats, Ints, kernel
 from fastsel.kernels.leaderboard import (
     CLOSED,
@@ -29,44 +30,65 @@ DONE = -1  # in place of a term to branch on: the node is settled
 AGAIN = -2  # the node has changed, and needs another look
 
 
-class Search(NamedTuple):
+WORK, NODES = range(2)  # items of Search.spent: in rough nanoseconds, and in visits
+
+
+class Goal(NamedTuple):
+    """What all the workers on one search share."""
+
     columns: Columns
     terms: Terms
     rank: int  # of all the columns
-    headroom: float  # see sweeps.certify
+    prune: bool
+    sst: float
+    halt: Ints  # any thread may set [0], to end every call at its next node
+
+
+class Search(NamedTuple):
+    columns: Columns
+    terms: Terms
+    rank: int
+    prune: bool
+    sst: float
+    halt: Ints
+    headroom: float  # see inverses.invert
     board: Board
     out: Floats  # if not empty, every SSE is stored here, at its mask's low bits
-    sst: float  # the unit of `out`
     qr: QR
     residuals: Floats  # (columns, rows): a node's free columns and y, given its taken
     sweeps: Sweeps
+    inverses: Inverses
     leaf: Leaf
-    positions: Ints  # scratch, one for each column
-    masks: Ints  # two scratch masks
-    spent: Ints  # [0] is the work done in this call, in rough nanoseconds
+    lowest: Floats  # by size, a bound on the SSEs of the last node that was bounded
+    spent: Ints  # in this call
+    # Scratch space.
+    work: Floats
+    positions: Ints
+    masks: Ints
+    trial: Ints  # a node
 
 
-def new_search(
-    columns: Columns, terms: Terms, rank: int, board: Board, out: Floats, sst: float
-) -> Search:
-    count, max_size = len(columns.values) - 1, len(board.limit) - 1
-    # Rivals differ by about 1/n of the SSE, so tall data needs tighter bounds to tell them apart.
-    headroom = min(max(100.0 * board.objective.n, 1e4), 1e8)
+def new_search(goal: Goal, board: Board) -> Search:
+    count, max_size = len(goal.columns.values) - 1, len(board.limit) - 1
+    sweeps = new_sweeps(count, max_size)
+    masks = np.zeros((5, board.entries.masks.shape[1]), np.int64)
     return Search(
-        columns,
-        terms,
-        rank,
-        headroom,
+        *goal,
+        # Rivals differ by about 1/n of the SSE, so tall data needs tighter bounds to part them.
+        min(max(10.0 * board.objective.n, 1e3), 1e7),
         board,
-        out,
-        sst,
-        new_qr(columns, count),
-        vector_zeros(*columns.values.shape),
-        new_sweeps(count, max_size),
-        new_leaf(len(terms.narrowest), count),
+        np.zeros(0),
+        new_qr(goal.columns, count),
+        vector_zeros(*goal.columns.values.shape),
+        sweeps,
+        new_inverses(len(sweeps.levels), min(goal.rank, sweeps.gram.shape[1])),
+        new_leaf(len(goal.terms.narrowest), count),
+        np.zeros(max_size + 1),
+        np.zeros(2, np.int64),
+        vector_zeros(6, max(count, len(goal.terms.rule_of))),
         np.zeros(count + 1, np.int64),
-        np.zeros((2, board.entries.masks.shape[1]), np.int64),
-        np.zeros(1, np.int64),
+        masks[:2],
+        masks[2:],
     )
 
 
@@ -89,7 +111,7 @@ def offer(search: Search, mask: Ints, slopes: int, low: float, high: float) -> b
     """Enter a model whose SSE is from `low` to `high`, if it earns a place; say if it did."""
     board = search.board
     size = bits.count(mask)
-    search.spent[0] += 20
+    search.spent[WORK] += 20
     if size >= len(board.limit) or slopes - size >= board.limit.shape[1]:
         return False
     limit = board.limit[size, slopes - size]
@@ -102,7 +124,7 @@ def offer(search: Search, mask: Ints, slopes: int, low: float, high: float) -> b
         needed = loss_of(board.objective, slopes, limit) + 1e-12
         if least_loss(board.objective, slopes, low, high) > needed:
             return False
-    search.spent[0] += (slopes + 2) ** 2 * (4 + search.residuals.shape[1] // 16)
+    search.spent[WORK] += (slopes + 2) ** 2 * (4 + search.residuals.shape[1] // 16)
     if factorise(search.columns, search.terms, search.qr, mask) < 0:
         return False
     sse = response_sse(search.columns, search.qr, slopes)

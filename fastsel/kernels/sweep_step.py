@@ -1,60 +1,92 @@
 """The walker's step at a node that has a Schur complement."""
 
-import math
-
-from fastsel.kernels import bits
 from fastsel.kernels.blocks import row_start
+from fastsel.kernels.bounds import strongest
+from fastsel.kernels.inverses import invert
 from fastsel.kernels.jit import Ints, kernel
+from fastsel.kernels.leaderboard import is_crowded
 from fastsel.kernels.leaf import LANE_START, LEAF_COLUMNS, LEAF_TERMS, TERM, Leaf, arrange
 from fastsel.kernels.pairs import run_pairs
+from fastsel.kernels.ranking import TIE_TOLERANCE
 from fastsel.kernels.reducers import run_leaf
-from fastsel.kernels.search import DONE, Search, offer
+from fastsel.kernels.search import AGAIN, DONE, WORK, Search
 from fastsel.kernels.sweeps import (
     ABSENT,
+    ANCHOR,
     BENIGN,
+    BOUNDING,
     COUNT,
+    INVERTED,
     SLOPES,
     STATE,
     Sweeps,
-    certify,
     entry,
-    exchange,
-    gather,
-    strongest,
-    sweep_last,
+    response_shift,
 )
-from fastsel.kernels.tree import FREE, TAKEN, Terms, most_linked, width
+from fastsel.kernels.tree import FREE, Terms, due_term, most_linked, width
 from fastsel.kernels.vector import LANES, spread, vectors
-
-_WORN = 1e4  # an entry within this factor of its shift has too few digits left to screen with
 
 
 @kernel
-def sweep_step(search: Search, node: Ints, level: int, room: int) -> int:
-    """Settle the node with a vector kernel, or return the term to branch on."""
+def sweep_step(search: Search, node: Ints, level: int, room: int, free: int) -> int:
+    """Settle the node with a vector kernel, or return the term to branch on, or AGAIN."""
     terms, sweeps = search.terms, search.sweeps
+    count, slopes = sweeps.levels[level, COUNT], sweeps.levels[level, SLOPES]
+    state, due = sweeps.levels[level, STATE], due_term(node)
+    if due >= 0 and room > 1:
+        return due
+    if room <= 2 and free == count:
+        run_pairs(search, node, level, level, room)
+        return DONE
+    if is_crowded(search.board) and _blurs_ties(sweeps, level):
+        sweeps.levels[level, STATE] = ABSENT
+        return AGAIN
+    if state == INVERTED:
+        return strongest(search, level, free)
+    if search.prune and room > 3 and count < search.rank - slopes:  # now narrow enough to bound
+        if not certify(search, level):
+            sweeps.levels[level, STATE] = ABSENT
+        return AGAIN
+
     linked = most_linked(terms, node[FREE])
     if linked >= 0:
         return linked
-    free, count = bits.count(node[FREE]), sweeps.levels[level, COUNT]
-    slopes = sweeps.levels[level, SLOPES]
-    if room <= 2 and free == count:
-        run_pairs(search, node, level, room)
-        return DONE
     # The leaf computes all 2^free subsets, which pays only if enough of them are small enough.
-    if free <= min(LEAF_TERMS, 8 + 2 * room) and count <= min(LEAF_COLUMNS, search.rank - slopes):
-        benign = sweeps.levels[level, STATE] == BENIGN
-        if benign or certify(sweeps, level, search.headroom, search.positions):
-            arrange(search.leaf, terms, node[FREE], False)
-            _load_leaf(search.leaf, terms, sweeps, level, free, search.positions)
-            run_leaf(search, node, slopes, 1.0, 1.0 + 4.0 / search.headroom)
-            return DONE
+    fits_leaf = free <= min(LEAF_TERMS, 6 + 2 * room) and count <= LEAF_COLUMNS
+    if (
+        fits_leaf
+        and count <= search.rank - slopes
+        and (state != BOUNDING or certify(search, level))
+    ):
+        arrange(search.leaf, terms, node[FREE], False)
+        _load_leaf(search.leaf, terms, sweeps, level, free, search.positions)
+        run_leaf(search, node, slopes, 1.0, 1.0 + 4.0 / search.headroom)
+        return DONE
     if free < count and (room <= 3 or count > LEAF_COLUMNS):  # clear the way for those kernels
         for position in range(count):
             term = terms.owner[sweeps.column[level, position]]
             if width(terms, term) > 1:
                 return int(term)
-    return int(terms.owner[strongest(sweeps, level)])
+    return strongest(search, level, free)
+
+
+@kernel
+def certify(search: Search, level: int) -> bool:
+    """Raise the level's state if its complement is benign."""
+    count = search.sweeps.levels[level, COUNT]
+    search.spent[WORK] += count * count * (2 + count // (3 * LANES))
+    if not invert(search.inverses, search.sweeps, level, search.headroom):
+        return False
+    search.sweeps.levels[level, STATE] = INVERTED if search.prune else BENIGN
+    return True
+
+
+@kernel
+def _blurs_ties(sweeps: Sweeps, level: int) -> bool:
+    """Whether the shift is too large to tell a tie, and an orthogonal step would shrink it."""
+    sse = sweeps.sse[level]
+    too_large = response_shift(sweeps, level) > TIE_TOLERANCE / 64 * sse
+    return bool(too_large and 2 * sse < sweeps.sse[sweeps.levels[level, ANCHOR]])
 
 
 @kernel
@@ -74,57 +106,3 @@ def _load_leaf(
             for j in range(i + 1):
                 block[row + 1 + j] = spread(entry(sweeps, level, order[i], order[j]))
             i += 1
-
-
-@kernel
-def sweep_children(search: Search, without: Ints, taking: Ints, level: int, room: int) -> None:
-    """After a split, leave the child `without` at this level and put `taking` at the next."""
-    sweeps, owner = search.sweeps, search.terms.owner
-    count = kept = sweeps.levels[level, COUNT]
-    for position in range(count - 1, -1, -1):
-        if not bits.contains(without[FREE], owner[sweeps.column[level, position]]):
-            kept -= 1
-            exchange(sweeps, level, position, kept)
-    if bits.count(taking[TAKEN]) - bits.count(without[TAKEN]) >= room:
-        for word in range(taking.shape[1]):
-            taking[FREE, word] = 0
-
-    wanted = free = 0  # the child's columns: those free, then those just taken
-    for row in (FREE, TAKEN):
-        free = wanted
-        for position in range(count):
-            if bits.contains(taking[row], owner[sweeps.column[level, position]]):
-                search.positions[wanted] = position
-                wanted += 1
-    source = level
-    if wanted < count or search.positions[free] != free:
-        gather(sweeps, level, search.positions, wanted)
-        source = level + 1
-    state = sweeps.levels[level, STATE]
-    for last in range(wanted - 1, free - 1, -1):
-        if state != BENIGN and _is_worn(sweeps, source, last):
-            state = ABSENT
-        sweep_last(sweeps, source, level + 1)
-        source = level + 1
-    if state != BENIGN and _is_worn_out(sweeps, level + 1):
-        state = ABSENT
-    sweeps.levels[level, COUNT], sweeps.levels[level + 1, STATE] = kept, state
-    search.spent[0] += 40 + wanted * (4 + wanted // LANES)
-    if state != ABSENT:
-        slopes = sweeps.levels[level + 1, SLOPES]
-        offer(search, taking[TAKEN], slopes, sweeps.sse[level + 1], math.inf)
-
-
-@kernel
-def _is_worn(sweeps: Sweeps, level: int, position: int) -> bool:
-    shift = sweeps.shift[sweeps.column[level, position]]
-    return not sweeps.diagonal[level, position] > _WORN * shift
-
-
-@kernel
-def _is_worn_out(sweeps: Sweeps, level: int) -> bool:
-    """Whether so many bounds would be useless that an orthogonal step is the cheaper way on."""
-    count, worn = sweeps.levels[level, COUNT], 0
-    for position in range(count):
-        worn += _is_worn(sweeps, level, position)
-    return 8 * worn > count or not sweeps.sse[level] > _WORN * sweeps.shift[sweeps.column.shape[1]]

@@ -10,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsel.kernels.jit import Floats, Ints, kernel
-from fastsel.kernels.vector import LANES, spread, vector_zeros, vectors
+from fastsel.kernels.vector import spread, vector_count, vector_zeros, vectors
 
-MOST_COLUMNS = 4096  # a wider node is split by orthogonal steps
-_MOST_NUMBERS = 1 << 26  # past this much memory, deep levels start a new stack
+MOST_COLUMNS = 8192  # a wider node is split by orthogonal steps
+_MOST_NUMBERS = 1 << 25  # past this much memory, deep levels start a new stack
 
-# Columns of Sweeps.levels.
-COUNT, SLOPES, STATE = range(3)
-# States: no complement; valid lower bounds; bounds that are also tight, with positive pivots.
-ABSENT, BOUNDING, BENIGN = range(3)
+# Columns of Sweeps.levels: columns free; columns taken; state; the level whose orthogonal step it
+# descends from; the largest size still open.
+COUNT, SLOPES, STATE, ANCHOR, LARGEST = range(5)
+# States: no complement; valid lower bounds; tight ones, with positive pivots; an inverse as well.
+ABSENT, BOUNDING, BENIGN, INVERTED = range(4)
 
 
 class Sweeps(NamedTuple):
@@ -26,22 +27,22 @@ class Sweeps(NamedTuple):
     diagonal: Floats  # (levels, columns)
     cross: Floats  # (levels, columns): the products with y
     sse: Floats  # (levels)
-    shift: Floats  # by design column, the response last
+    shift: Floats  # [anchor, design column], the response last
     column: Ints  # (levels, columns): the design column at each position
-    levels: Ints  # (levels, 3): columns free, columns taken, state
+    levels: Ints
 
 
 def new_sweeps(columns: int, max_size: int) -> Sweeps:
-    side = columns if columns <= MOST_COLUMNS else 0
-    levels = min(max_size + 3, max(_MOST_NUMBERS // (side * side + 1), 5))
+    side = min(columns, MOST_COLUMNS) if max_size > 1 or columns <= MOST_COLUMNS else 0
+    levels = min(max_size + 2, max(_MOST_NUMBERS // (side * side + 1), 4))
     return Sweeps(
         gram=vector_zeros(levels, side, side),
         diagonal=vector_zeros(levels, columns),
         cross=vector_zeros(levels, columns),
         sse=np.zeros(levels),
-        shift=np.zeros(columns + 1),
+        shift=np.zeros((levels, columns + 1)),
         column=np.zeros((levels, columns), np.int64),
-        levels=np.zeros((levels, 3), np.int64),
+        levels=np.zeros((levels, 5), np.int64),
     )
 
 
@@ -53,22 +54,26 @@ def entry(sweeps: Sweeps, level: int, i: int, j: int) -> float:
 
 
 @kernel
-def sweep_last(sweeps: Sweeps, level: int, target: int) -> None:
-    """Write to `target`, which may be `level`, the complement once the last column is taken."""
+def column_shift(sweeps: Sweeps, level: int, position: int) -> float:
+    return float(sweeps.shift[sweeps.levels[level, ANCHOR], sweeps.column[level, position]])
+
+
+@kernel
+def response_shift(sweeps: Sweeps, level: int) -> float:
+    return float(sweeps.shift[sweeps.levels[level, ANCHOR], sweeps.column.shape[1]])
+
+
+@kernel
+def sweep_edges(sweeps: Sweeps, level: int, target: int) -> None:
+    """Write to `target` all but the `gram` of the complement once the last column is taken."""
     last = sweeps.levels[level, COUNT] - 1
     inverse = 1.0 / sweeps.diagonal[level, last]
     coefficient = sweeps.cross[level, last] * inverse
     sweeps.sse[target] = sweeps.sse[level] - sweeps.cross[level, last] * coefficient
     pivots = vectors(sweeps.gram, (level, last))
-    for i in range(last):
-        sweeps.column[target, i] = sweeps.column[level, i]
-        multiplier = spread(sweeps.gram[level, last, i] * inverse)
-        row, result = vectors(sweeps.gram, (level, i)), vectors(sweeps.gram, (target, i))
-        for v in range((i + LANES - 1) // LANES):
-            result[v] = row[v] - multiplier * pivots[v]
     diagonal, new_diagonal = vectors(sweeps.diagonal, level), vectors(sweeps.diagonal, target)
     cross, new_cross = vectors(sweeps.cross, level), vectors(sweeps.cross, target)
-    for v in range((last + LANES - 1) // LANES):
+    for v in range(vector_count(last)):
         new_diagonal[v] = diagonal[v] - pivots[v] * spread(inverse) * pivots[v]
         new_cross[v] = cross[v] - spread(coefficient) * pivots[v]
     sweeps.levels[target, COUNT] = last
@@ -76,8 +81,23 @@ def sweep_last(sweeps: Sweeps, level: int, target: int) -> None:
 
 
 @kernel
+def sweep_last(sweeps: Sweeps, level: int, target: int) -> None:
+    """Write to `target`, which may be `level`, the complement once the last column is taken."""
+    last = sweeps.levels[level, COUNT] - 1
+    inverse = 1.0 / sweeps.diagonal[level, last]
+    pivots = vectors(sweeps.gram, (level, last))
+    for i in range(last):
+        sweeps.column[target, i] = sweeps.column[level, i]
+        multiplier = spread(sweeps.gram[level, last, i] * inverse)
+        row, result = vectors(sweeps.gram, (level, i)), vectors(sweeps.gram, (target, i))
+        for v in range(vector_count(i)):
+            result[v] = row[v] - multiplier * pivots[v]
+    sweep_edges(sweeps, level, target)
+
+
+@kernel
 def exchange(sweeps: Sweeps, level: int, a: int, b: int) -> None:
-    """Swap the columns at positions a <= b."""
+    """Swap the columns at positions a < b."""
     gram = sweeps.gram[level]
     for j in range(a):
         gram[a, j], gram[b, j] = gram[b, j], gram[a, j]
@@ -104,36 +124,3 @@ def gather(sweeps: Sweeps, level: int, positions: Ints, count: int) -> None:
     sweeps.sse[level + 1] = sweeps.sse[level]
     sweeps.levels[level + 1, COUNT] = count
     sweeps.levels[level + 1, SLOPES] = sweeps.levels[level, SLOPES]
-
-
-@kernel
-def certify(sweeps: Sweeps, level: int, headroom: float, positions: Ints) -> bool:
-    """Mark a level BENIGN if it stays positive definite with `headroom` times the shift.
-
-    Every bound below it is then within 2/headroom of the truth. Overwrites the next level.
-    """
-    count, trial = sweeps.levels[level, COUNT], level + 1
-    for i in range(count):
-        positions[i] = i
-    gather(sweeps, level, positions, count)
-    for i in range(count):
-        sweeps.diagonal[trial, i] -= headroom * sweeps.shift[sweeps.column[trial, i]]
-    for last in range(count - 1, -1, -1):
-        if not sweeps.diagonal[trial, last] > 0.0:
-            return False
-        sweep_last(sweeps, trial, trial)
-    if not sweeps.sse[trial] > headroom * sweeps.shift[sweeps.column.shape[1]]:
-        return False
-    sweeps.levels[level, STATE] = BENIGN
-    return True
-
-
-@kernel
-def strongest(sweeps: Sweeps, level: int) -> int:
-    """The column that lowers the SSE most: taking it first finds good models early."""
-    best, most = 0, 0.0
-    for i in range(sweeps.levels[level, COUNT]):
-        gain = sweeps.cross[level, i] ** 2
-        if gain > most * sweeps.diagonal[level, i] and sweeps.diagonal[level, i] > 0.0:
-            best, most = i, gain / sweeps.diagonal[level, i]
-    return int(sweeps.column[level, best])

@@ -1,4 +1,7 @@
-"""The tree of subsets. A node is the terms `taken` and the terms still `free`, as two masks.
+"""The tree of subsets. A node is the terms TAKEN and the terms still FREE, as masks.
+
+A third mask, ONE_OF, is usually empty. If not, the node is only those of its subsets that have one
+of these terms: that is how a node with thousands of small children is shared between workers.
 
 Branching keeps every node consistent with the constraints, so no forbidden subset is ever visited.
 """
@@ -9,7 +12,7 @@ from fastsel.kernels import bits
 from fastsel.kernels.jit import Ints, kernel
 from fastsel.kernels.vector import bit_count
 
-TAKEN, FREE = 0, 1  # the rows of a node
+TAKEN, FREE, ONE_OF = 0, 1, 2  # the rows of a node
 NEEDS, BARS, NEEDED_BY = 0, 1, 2  # the rows of a rule
 
 
@@ -51,16 +54,40 @@ def skip(terms: Terms, node: Ints, term: int) -> None:
 
 @kernel
 def copy_node(node: Ints, source: Ints) -> None:
-    for word in range(node.shape[1]):
-        node[TAKEN, word], node[FREE, word] = source[TAKEN, word], source[FREE, word]
+    for row in range(len(node)):
+        bits.assign(node[row], source[row])
 
 
 @kernel
 def split(terms: Terms, nodes: Ints, top: int, term: int) -> None:
     """Make nodes[top] its child without `term`, and nodes[top + 1] its child with it."""
-    copy_node(nodes[top + 1], nodes[top])
-    take(terms, nodes[top + 1], term)
+    taking = nodes[top + 1]
+    copy_node(taking, nodes[top])
+    take(terms, taking, term)
     skip(terms, nodes[top], term)
+    if bits.last_shared(taking[ONE_OF], taking[TAKEN]) >= 0:
+        bits.clear(taking[ONE_OF])
+
+
+@kernel
+def due_term(node: Ints) -> int:
+    """A free term in ONE_OF, or -1."""
+    return bits.last_shared(node[ONE_OF], node[FREE])
+
+
+@kernel
+def is_exhausted(node: Ints) -> bool:
+    return bits.count(node[ONE_OF]) > 0 and due_term(node) < 0
+
+
+@kernel
+def obeys_rule(terms: Terms, mask: Ints, term: int) -> bool:
+    """Whether `mask` has all that `term` needs, and nothing that it bars."""
+    rule, broken = terms.rule_of[term], 0
+    for word in range(len(mask) if rule >= 0 else 0):
+        broken |= terms.rules[rule, NEEDS, word] & ~mask[word]
+        broken |= terms.rules[rule, BARS, word] & mask[word]
+    return broken == 0
 
 
 @kernel

@@ -16,7 +16,7 @@ from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from fastsel.kernels.jit import Floats
+from fastsel.kernels.jit import Floats, kernel
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANE_BITS = 3 if "+avx512f" in _FEATURES else 2
@@ -38,9 +38,15 @@ _ARITHMETIC = {
 }
 
 
+@kernel
+def vector_count(length: int) -> int:
+    """How many vectors hold `length` numbers."""
+    return (length + LANES - 1) >> LANE_BITS
+
+
 def vector_zeros(*shape: int) -> Floats:
     """An array whose rows are padded to whole vectors. In a large one, each is one cache line."""
-    shape = (*shape[:-1], -(-shape[-1] // LANES) * LANES)
+    shape = (*shape[:-1], vector_count(shape[-1]) * LANES)
     size = math.prod(shape)
     if size < _WORTH_ALIGNING:
         return np.zeros(shape)
@@ -163,6 +169,12 @@ def larger(builder: Any, a: Any, b: Any) -> Any:
 def lowest_bit(builder: Any, word: Any) -> Any:
     """The position of the lowest set bit; 64 if there is none."""
     return builder.cttz(word, ir.IntType(1)(0))
+
+
+@_primitive(types.int64, types.int64)
+def highest_bit(builder: Any, word: Any) -> Any:
+    """The position of the highest set bit; -1 if there is none."""
+    return builder.sub(_WORD(63), builder.ctlz(word, ir.IntType(1)(0)))
 
 
 @_primitive(types.int64, types.int64)

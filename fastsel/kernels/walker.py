@@ -1,46 +1,58 @@
 """The tree walker: depth first, taking a term before skipping it, and resumable.
 
-Its whole state is a stack of nodes, each just two masks. So it can stop after any amount of work,
+Its whole state is a stack of nodes, each just a few masks. So it can stop after any amount of work,
 and what is left can go to any worker.
 """
 
+from fastsel.kernels import bits
+from fastsel.kernels.bounds import narrow
+from fastsel.kernels.children import sweep_children
 from fastsel.kernels.jit import Ints, entry_point
 from fastsel.kernels.orthogonal_step import orthogonal_step
-from fastsel.kernels.search import DONE, Search, open_room
-from fastsel.kernels.sweep_step import sweep_children, sweep_step
-from fastsel.kernels.sweeps import ABSENT, STATE
-from fastsel.kernels.tree import split
+from fastsel.kernels.search import DONE, NODES, WORK, Search, open_room
+from fastsel.kernels.sweep_step import sweep_step
+from fastsel.kernels.sweeps import ABSENT, COUNT, INVERTED, LARGEST, STATE
+from fastsel.kernels.tree import FREE, TAKEN, is_exhausted, split
 
 
 @entry_point
-def walk(search: Search, nodes: Ints, count: int, effort: int) -> int:
-    """Work on the first `count` nodes for about `effort` nanoseconds; return how many are left.
+def walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, reach: int) -> int:
+    """Work on the first `count` nodes, and return how many are left.
 
-    `nodes` is overwritten, and needs a spare place for each size allowed, and one more.
+    Stops after about `effort` nanoseconds, or so many `visits` to nodes. Looks only at models with
+    at most `reach` more terms than the node they are in. `nodes` is overwritten, and needs a spare
+    place for each size allowed, and one more.
     """
-    state = search.sweeps.levels[:, STATE]
-    search.spent[0] = 0
+    levels, spent = search.sweeps.levels, search.spent
+    spent[WORK] = spent[NODES] = 0
     top = count - 1
     base = count  # nodes[base + level] goes with that level of the sweeps
-    while top >= 0 and search.spent[0] < effort:
-        if not base <= top < base + len(state) - 1:
+    while top >= 0 and spent[WORK] < effort and spent[NODES] < visits and not search.halt[0]:
+        node = nodes[top]
+        size, free = bits.count(node[TAKEN]), bits.count(node[FREE])
+        if not base <= top < base + len(levels) - 1:
             base = top
-            state[0] = ABSENT
-        node, level = nodes[top], top - base
+            levels[0, STATE], levels[0, LARGEST] = ABSENT, size + reach
+        level = top - base
+        spent[WORK] += 20
+        spent[NODES] += 1
+
         room = open_room(search.board, search.terms, node, search.masks[1])
-        search.spent[0] += 20
+        room = -1 if is_exhausted(node) else min(room, levels[level, LARGEST] - size)
         term = DONE
-        if room >= 0 and state[level] == ABSENT:
+        if room >= 0 and levels[level, STATE] == ABSENT:
             term = orthogonal_step(search, node, level, room)
-        if room > 0 and state[level] != ABSENT:
-            term = sweep_step(search, node, level, room)
+        if room > 0 and levels[level, STATE] != ABSENT:
+            if levels[level, STATE] == INVERTED and (room > 2 or free < levels[level, COUNT]):
+                room = narrow(search, node, level, room, free)
+                levels[level, LARGEST] = size + room
+            term = sweep_step(search, node, level, room, free) if room else DONE
+
         if term == DONE:
             top -= 1
         elif term >= 0:
             split(search.terms, nodes, top, term)
-            if state[level] == ABSENT:
-                state[level + 1] = ABSENT
-            else:
-                sweep_children(search, node, nodes[top + 1], level, room)
-            top += 1
+            levels[level + 1, STATE], levels[level + 1, LARGEST] = ABSENT, levels[level, LARGEST]
+            absent = levels[level, STATE] == ABSENT
+            top += absent or sweep_children(search, node, nodes[top + 1], level, room)
     return top + 1

@@ -129,6 +129,8 @@ class _SseJob(TreeJob):
             search.out.fill(np.nan)
             stack = self._node_of(first)
             while len(stack):
+                if self.is_halted:
+                    return tasks[done - 1 :]
                 stack = super().work(search, stack, seconds)
             if time.monotonic() > deadline:
                 return tasks[done:]

@@ -1,30 +1,31 @@
 """The best subsets of each size, and the best of all."""
 
 import math
-from typing import Any, Literal, Unpack
-
-import numpy as np
+from typing import Any, Literal, Unpack, get_args
 
 from fastsel.constraints import ConstraintOptions, members
 from fastsel.criteria import Criterion, check_criterion
 from fastsel.data.design import as_design, refuse_unknown
 from fastsel.data.sample import DataOptions
 from fastsel.errors import InputError, one_of, whole_number
-from fastsel.kernels import bits
-from fastsel.kernels.jit import Floats, Ints
-from fastsel.kernels.leaderboard import held
-from fastsel.kernels.ranking import SSE, TIE_TOLERANCE, Entries, rank
-from fastsel.methods.walking import MOST_MODELS_LOG2, TreeJob, refuse_endless
+from fastsel.methods.subset_job import SubsetJob
+from fastsel.methods.walking import MOST_MODELS_LOG2, refuse_endless
 from fastsel.problem import Problem
 from fastsel.results.subsets import Subsets
 from fastsel.runtime import Runner, RunOptions
 
-Method = Literal["auto", "enumerate"]
+Method = Literal["auto", "enumerate", "bound"]
 MOST_KEPT = 10_000_000
+_MOST_ENUMERATED = 14  # terms; past this, branch and bound is the faster method
+_WITHIN_REACH = (
+    "fastsel: the best models so far are this exception's .result"
+    " (at a prompt, sys.last_value.result)"
+)
 
 
 class SearchOptions(DataOptions, ConstraintOptions, RunOptions, total=False):
     sigma2: float | None
+    max_nodes: int | None
 
 
 def best_subsets(
@@ -44,6 +45,8 @@ def best_subsets(
         criterion: "adjr2" by default, or "ebic" if the full model has no residual degrees of
             freedom. Also "r2", "aic", "aicc", "aicc_glmselect", "sawa_bic", "cp", "sbc", or a
             number c for n·ln(SSE/n) + c·p.
+        method: "enumerate" computes every SSE, and "bound" proves most of them needless. The
+            answers are the same, and "auto" picks the faster.
         sigma2: the error variance for Cp and Sawa's BIC; by default the full model's MSE.
         include, exclude: terms in every model, or in none.
         min_size, max_size: in terms, counting those included.
@@ -52,7 +55,10 @@ def best_subsets(
         threads: by default, the cores this process may use.
         progress: True, False, or a function of the share done. By default, a bar appears on a
             terminal or in a notebook after a second.
-        time_limit: in seconds. A search that is cut short has `proved` false.
+        time_limit: in seconds. A search that is cut short has `proved` false, and `gaps`.
+        max_nodes: a limit on the nodes searched, on one thread, so that the result repeats.
+
+    Ctrl-C raises KeyboardInterrupt, with the models so far as its `result`.
     """
     return _search(data, y, whole_number("nbest", nbest, 1), True, criterion, method, options)
 
@@ -80,34 +86,56 @@ def _search(
     options: SearchOptions,
 ) -> Subsets:
     refuse_unknown(options, SearchOptions)
-    one_of("method", method, ("auto", "enumerate"))
+    one_of("method", method, get_args(Method))
     if criterion is not None:
         check_criterion(criterion)  # before the data, which may be large, is read
-    runner = Runner(options)
+    runner, max_nodes = Runner(options), options.get("max_nodes")
+    if max_nodes is not None:
+        max_nodes, runner.threads = whole_number("max_nodes", max_nodes, 1), 1
     problem = Problem(as_design(data, y, options), options, options.get("sigma2"))
     criterion = problem.settle_defaults(criterion, options.get("max_size"))
-    job = _plan(problem, criterion, keep, by_size)
-    allowed = problem.constraints
-    if allowed.free.bit_count() > MOST_MODELS_LOG2 and runner.time_limit == math.inf:
-        refuse_endless(job.counter.total(), "give a smaller max_size, fewer terms, or a time_limit")
+    job = _plan(problem, criterion, keep, by_size, method)
+    job.nodes_left = max_nodes
+    if runner.time_limit == math.inf and max_nodes is None:
+        _refuse_endless(job)
 
-    with runner:
-        left = runner.run(job, problem.node(allowed.taken, allowed.free))
-    rows, masks = found = held([worker.board for worker in job.workers])
-    count = rank(job.objective, found, job.keep)
-    if count == 0:
+    try:
+        with runner:
+            left = runner.run(job, job.root)
+    except KeyboardInterrupt as interrupt:
+        if job.has_started:
+            found, gaps = job.results(runner.left, hurry=True)
+            interrupt.result = Subsets(problem, criterion, found, by_size, gaps)  # type: ignore[attr-defined]
+            interrupt.add_note(_WITHIN_REACH)
+        raise
+    found, gaps = job.results(left)
+    if not len(found.rows):
         raise InputError(
-            "the time limit passed before any allowed model was found; give a longer time_limit"
-            if len(left)
-            else "no subset of independent terms meets all the constraints"
+            "no subset of independent terms meets all the constraints"
+            if gaps is None
+            else "no allowed model was found within the limit; raise time_limit or max_nodes"
         )
-    found = Entries(rows[:count], masks[:count])
-    return Subsets(
-        problem, criterion, found, by_size, _gaps(job, found, left) if len(left) else None
-    )
+    return Subsets(problem, criterion, found, by_size, gaps)
 
 
-def _plan(problem: Problem, criterion: Criterion, keep: int, by_size: bool) -> TreeJob:
+def _refuse_endless(job: SubsetJob) -> None:
+    problem = job.problem
+    if problem.constraints.free.bit_count() <= MOST_MODELS_LOG2:
+        return
+    limits = "give a smaller max_size, or a time_limit"
+    if (
+        len(job.terms.owner) > problem.rank == problem.design.reduced.height
+        and not problem.full_sse
+    ):
+        wide = "with more columns than rows, no bound can spare it"
+        refuse_endless(job.counter.total(), f"{wide}: {limits}")
+    elif not job.goal.prune:
+        refuse_endless(job.counter.total(), f"use method='bound', or {limits}")
+
+
+def _plan(
+    problem: Problem, criterion: Criterion, keep: int, by_size: bool, method: Method
+) -> SubsetJob:
     allowed = problem.constraints
     objective = problem.objective(criterion)
     barred = [math.isnan(penalty) for penalty in objective.penalty.tolist()]
@@ -128,24 +156,8 @@ def _plan(problem: Problem, criterion: Criterion, keep: int, by_size: bool) -> T
                 f"{'nbest' if by_size else 'top'} asks to keep {keep * contests:,} models, and the"
                 f" limit is {MOST_KEPT // problem.words:,}; ask for fewer, or use iter_sse"
             )
-    job = TreeJob(problem, objective, contests, keep)
+    prune = method == "bound" or (method == "auto" and free > _MOST_ENUMERATED)
+    job = SubsetJob(problem, objective, contests, keep, prune)
     if not by_size and barred[-1]:
         job.close_from(job.limit, barred.index(True))
     return job
-
-
-def _gaps(job: TreeJob, found: Entries, left: Ints) -> Floats:
-    """For each model, the share by which the SSE of a better one in the nodes left could be lower.
-
-    No model in a node fits better than all of the node's terms together.
-    """
-    problem, sse = job.problem, found.rows[:, SSE]
-    sizes = np.bitwise_count(found.masks).sum(axis=1)
-    lowest = sse.copy()
-    for node in left:
-        taken, free = map(bits.as_integer, node)
-        columns = problem.columns_of(list(members(taken | free)))
-        bound = problem.design.least_squares(columns).relative_sse * (1 - TIE_TOLERANCE)
-        rivalled = (taken.bit_count() <= sizes) & (sizes <= (taken | free).bit_count())
-        np.minimum(lowest, bound, out=lowest, where=rivalled | (job.contests == 1))
-    return 1 - np.divide(lowest, sse, out=np.ones_like(sse), where=sse > 0)

@@ -1,41 +1,49 @@
 """What every search of the subset tree shares: workers, slices of work, and the size limit."""
 
 import math
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
+from fastsel.constraints import members
 from fastsel.counting import SubsetCounter, describe_count
 from fastsel.errors import InputError
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.leaderboard import CLOSED, new_board
 from fastsel.kernels.loss import Objective
-from fastsel.kernels.search import Search, new_search
+from fastsel.kernels.search import Goal, Search, new_search
 from fastsel.kernels.sweeps import MOST_COLUMNS
 from fastsel.kernels.walker import walk
 from fastsel.problem import Problem
+from fastsel.runtime import Job
 
 MOST_MODELS_LOG2 = 50  # days on a desktop
 _MODELS_A_SECOND = 3e9  # on one core; only to say how long a refused search would take
 _BRIEF_STEP = 0.005  # seconds
-_NO_OUTPUT = np.zeros(0)
+UNLIMITED = 1 << 60
 
 
-class TreeJob:
+class TreeJob(Job):
     """A job whose tasks are nodes of the subset tree. Each thread borrows a worker's state."""
 
-    def __init__(self, problem: Problem, objective: Objective, contests: int, keep: int) -> None:
+    def __init__(
+        self, problem: Problem, objective: Objective, contests: int, keep: int, prune: bool = False
+    ) -> None:
         self.problem, self.objective, self.contests, self.keep = problem, objective, contests, keep
-        self.columns, self.terms = problem.for_kernels()
+        columns, self.terms = problem.for_kernels()
+        halt = np.zeros(1, np.int64)
+        self.goal = Goal(columns, self.terms, problem.rank, prune, problem.design.sst, halt)
         self.limit = self._open_limits()
         self.workers: list[Search] = []
         self._idle: list[Search] = []
-        count, rows = self.columns.values.shape
         # Each slice starts by forming a cross-product, which must not be most of its work.
-        pairs = problem.constraints.max_size > 1 and count <= MOST_COLUMNS
-        self._start_up = 1e-10 * rows * count * (count if pairs else 8)
-        self.is_brief = self._start_up < _BRIEF_STEP
+        count, rows = columns.values.shape
+        max_size = problem.constraints.max_size
+        products = count if max_size > 1 and count <= MOST_COLUMNS else 16
+        inverted = count**3 if prune and max_size > 3 and count <= rows else 0
+        self.start_up = 2e-11 * (rows * count * products + 2 * inverted)
+        self.is_brief = self.start_up < _BRIEF_STEP
 
     def _open_limits(self) -> Floats:
         allowed, first = self.problem.constraints, self.terms.first
@@ -58,27 +66,45 @@ class TreeJob:
         try:
             search = self._idle.pop()
         except IndexError:
-            problem = self.problem
-            board = new_board(self.objective, self.limit, self.contests, self.keep, problem.words)
-            sst = problem.design.sst
-            search = new_search(self.columns, self.terms, problem.rank, board, _NO_OUTPUT, sst)
+            words = self.problem.words
+            board = new_board(self.objective, self.limit, self.contests, self.keep, words)
+            search = new_search(self.goal, board)
             self.workers.append(search)
         left = self.work(search, tasks, seconds)
         self._idle.append(search)
         return left
 
     def work(self, search: Search, tasks: Ints, seconds: float) -> Ints:
-        stack = np.empty((len(tasks) + len(self.limit) + 1, *tasks.shape[1:]), np.int64)
-        stack[: len(tasks)] = tasks
-        return stack[: walk(search, stack, len(tasks), int(1e9 * (seconds + 4 * self._start_up)))]
+        return walk_for(search, tasks, seconds + 10 * self.start_up)
+
+    def halt(self) -> None:
+        super().halt()
+        self.goal.halt[0] = 1
 
     @cached_property
     def counter(self) -> SubsetCounter:
         return SubsetCounter(self.problem.constraints)
 
     def share_done(self, left: Ints) -> float:
-        count = sum(self.counter.count(*map(bits.as_integer, node)) for node in left)
-        return 1 - min(count, total := max(self.counter.total(), 1)) / total
+        total = max(self.counter.total(), 1)
+        return 1 - min(sum(map(self.count_subsets, left)), total) / total
+
+    def count_subsets(self, node: Ints) -> int:
+        taken, free, one_of = map(bits.as_integer, node)
+        count = self.counter.count(taken, free)
+        return count - self.counter.count(taken, self.without(free, one_of)) if one_of else count
+
+    def without(self, free: int, terms: int) -> int:
+        return reduce(self.problem.constraints.skip, members(terms & free), free)
+
+
+def walk_for(
+    search: Search, nodes: Ints, seconds: float, visits: int = UNLIMITED, reach: int = UNLIMITED
+) -> Ints:
+    """The nodes left after a call of the walker."""
+    stack = np.empty((len(nodes) + len(search.lowest) + 1, *nodes.shape[1:]), np.int64)
+    stack[: len(nodes)] = nodes
+    return stack[: walk(search, stack, len(nodes), int(1e9 * seconds), visits, reach)]
 
 
 def refuse_endless(count: int, alternative: str) -> None:

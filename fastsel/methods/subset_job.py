@@ -1,0 +1,102 @@
+"""The job behind best_subsets and best_models, and what it can say when it is cut short."""
+
+import math
+from itertools import islice
+
+import numpy as np
+
+from fastsel.constraints import as_set, members
+from fastsel.kernels import bits
+from fastsel.kernels.jit import Floats, Ints
+from fastsel.kernels.leaderboard import held
+from fastsel.kernels.loss import Objective
+from fastsel.kernels.ranking import SSE, Entries, rank
+from fastsel.kernels.search import NODES, WORK, Search
+from fastsel.methods.swaps import Swaps
+from fastsel.methods.walking import TreeJob, walk_for
+from fastsel.problem import Problem
+
+# In seconds of work, as the kernels estimate it.
+_SWAPS_AFTER = 0.02  # a search that ends sooner would gain nothing from them
+_REPEATABLE_SLICE = 0.01
+_LAST_TOUCH = 0.03  # for each of: forward selection, swaps, and the bounds of the nodes left
+
+
+class SubsetJob(TreeJob):
+    def __init__(
+        self, problem: Problem, objective: Objective, contests: int, keep: int, prune: bool
+    ) -> None:
+        super().__init__(problem, objective, contests, keep, prune)
+        self.root = problem.node(problem.constraints.taken, problem.constraints.free)
+        self.nodes_left: int | None = None
+        self.has_started = False
+        self._swaps = Swaps(problem)
+        self._worked = 0.0
+
+    def work(self, search: Search, tasks: Ints, seconds: float) -> Ints:
+        if self.nodes_left is None:
+            left = super().work(search, tasks, seconds)
+        else:
+            seconds = _REPEATABLE_SLICE
+            left = walk_for(search, tasks, seconds + 10 * self.start_up, self.nodes_left)
+            self.nodes_left -= int(search.spent[NODES])
+            self.is_halted |= self.nodes_left == 0
+        self.has_started = True
+        self._worked += seconds
+        if self._worked > _SWAPS_AFTER and len(left):
+            self._swaps.improve(search, seconds / 4)
+        return left
+
+    def split(self, tasks: Ints) -> tuple[Ints, Ints] | None:
+        """The bottom node is the largest. If its children are many and small, halve their list."""
+        taken, free, one_of = map(bits.as_integer, tasks[0])
+        room, count = self.problem.constraints.max_size - taken.bit_count(), free.bit_count()
+        unbounded = not self.goal.prune or room <= 3 or count > self.problem.rank
+        due = free & one_of if one_of else free
+        if not (unbounded and 2 <= room < count / 8 and due.bit_count() > 1):
+            return super().split(tasks)
+        if self.count_subsets(tasks[0]) < 2e10 * self.start_up:  # not worth another start
+            return super().split(tasks)
+        others = count - due.bit_count()
+        lower = count * ((1 + (others / count) ** room) / 2) ** (1 / room) - others
+        upper = as_set(islice(members(due), min(max(round(lower), 1), due.bit_count() - 1), None))
+        first = np.concatenate([self.problem.node(taken, free, upper), tasks[1:]])
+        return first, self.problem.node(taken, self.without(free, upper), one_of & ~upper)
+
+    def results(self, left: Ints, hurry: bool = False) -> tuple[Entries, Floats | None]:
+        """The models in order; and, unless they are proved best, their gaps."""
+        lowest = None
+        if len(left):
+            self.goal.halt[0] = 0
+            search = self.workers[0]
+            if not hurry:
+                if self._worked < _SWAPS_AFTER or self.nodes_left is not None:
+                    # The walk's first descent is a forward selection.
+                    walk_for(search, self.root, _LAST_TOUCH, 2 * len(self.limit))
+                self._swaps.improve(search, _LAST_TOUCH)
+            lowest = self._lowest_by_size(search._replace(prune=True), left)
+        rows, masks = found = held([worker.board for worker in self.workers])
+        count = rank(self.objective, found, self.keep)
+        found = Entries(rows[:count], masks[:count])
+        return found, None if lowest is None else self._gaps(found, lowest)
+
+    def _lowest_by_size(self, search: Search, left: Ints) -> Floats:
+        """A lower bound on the SSE of any model of interest in these nodes."""
+        lowest, budget = np.full(len(self.limit), math.inf), _LAST_TOUCH
+        for node in left:
+            taken, free, _ = map(bits.as_integer, node)
+            search.lowest.fill(0.0)
+            if budget > self.start_up:
+                walk_for(search, node[None], budget, 1)
+                budget -= max(1e-9 * search.spent[WORK], 1e-5)
+                search.lowest[taken.bit_count()] = math.inf  # that model has now been entered
+            sizes = slice(taken.bit_count(), (taken | free).bit_count() + 1)
+            lowest[sizes] = np.minimum(lowest[sizes], search.lowest[sizes])
+        lowest = np.maximum(lowest, self.problem.full_sse * (1 - 1e-6))
+        return np.where(lowest <= self.limit.max(axis=1), lowest, math.inf)
+
+    def _gaps(self, found: Entries, lowest: Floats) -> Floats:
+        sse = found.rows[:, SSE]
+        sizes = np.bitwise_count(found.masks.view(np.uint64)).sum(axis=1)
+        rival = np.minimum(lowest[sizes] if self.contests > 1 else lowest.min(), sse)
+        return 1 - np.divide(rival, sse, out=np.ones_like(sse), where=sse > 0)
