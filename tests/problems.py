@@ -50,7 +50,7 @@ def _random_terms(rng, k):
     return sorted(terms)
 
 
-def _random_constraints(rng, count):
+def random_constraints(rng, count):
     def some(most):
         return rng.permutation(count)[: rng.integers(1, most + 1)].tolist()
 
@@ -71,7 +71,7 @@ def random_problem(seed, fewest=1, most=10):
     k = int(rng.integers(fewest, most + 1))
     X, y = _awkward_data(rng, k)
     terms = _random_terms(rng, k) if rng.random() < 0.35 else [[column] for column in range(k)]
-    options = _random_constraints(rng, len(terms))
+    options = random_constraints(rng, len(terms))
     if rng.random() < 0.2:
         options["intercept"] = False
     if rng.random() < 0.2:
