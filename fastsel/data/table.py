@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Mapping
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastsel.errors import InputError
-from fastsel.names import Names
+from fastsel.names import Names, refuse_repeats
 
 NUMERIC = "biuf"  # dtype kinds
 SMALL = 1 << 18  # up to this many values, a copy costs less than avoiding one
@@ -54,9 +55,24 @@ class Table:
         values, name = _as_vector(role, given), getattr(given, "name", None)
         if len(values) != self.length:
             raise InputError(f"X has {self.length:,} rows, but {role} has {len(values):,}")
-        if self.is_named and _is_pandas(given):
-            _refuse_shuffled(role, self.frame.index, given.index)
-        return name if isinstance(name, str) and name else role, None, values
+        if self.is_named and _is_pandas(given) and _is_shuffled(self.frame.index, given.index):
+            raise InputError(
+                f"X and {role} have the same row labels in different orders; align them with"
+                f" {role}.loc[X.index], or pass {role}.to_numpy() to pair rows by position"
+            )
+        if not (isinstance(name, str) and name):
+            return role, None, values
+        # As in (frame, frame["y"]): the response must not become its own best predictor.
+        return name, self._position_of(name, values) if role == "y" else None, values
+
+    def _position_of(self, name: str, values: Any) -> int | None:
+        """Where the table has a column of this name with these same values."""
+        if name not in self.columns:
+            return None
+        position = self.columns.names.index(name)
+        own = self.column(position)
+        numeric = isinstance(own, np.ndarray) and isinstance(values, np.ndarray)
+        return position if numeric and np.array_equal(own, values, equal_nan=True) else None
 
 
 @cache
@@ -89,13 +105,24 @@ def _as_frame(data: Any) -> Any:
         return data if data.ndim == 2 else data.to_frame("x0" if data.name is None else data.name)
     elif isinstance(data, Mapping):
         names = tuple(data)
+    elif hasattr(data, "collect") and not hasattr(data, "__len__"):
+        raise InputError("the table is a lazy query; pass table.collect()")
     else:
         names = getattr(data, "column_names", None) or getattr(data, "columns", None)
     if names is None:
         return None
     import pandas as pd
 
-    columns = {name: _foreign_column(data[name]) for name in names}
+    refuse_repeats("more than one column is named", tuple(map(str, names)))
+    given = {name: data[name] for name in names}
+    labelled = [(name, column.index) for name, column in given.items() if _is_pandas(column)]
+    for (first, index), (second, other) in pairwise(labelled):
+        if _is_shuffled(index, other):
+            raise InputError(
+                f"columns {first!r} and {second!r} have the same row labels in different orders;"
+                " align them with pandas.DataFrame(table)"
+            )
+    columns = {name: _foreign_column(column) for name, column in given.items()}
     lengths = {len(column) if np.ndim(column) == 1 else -1 for column in columns.values()}
     if len(lengths) > 1 or -1 in lengths:
         raise InputError("the table's columns must be one-dimensional, and all of one length")
@@ -105,22 +132,31 @@ def _as_frame(data: Any) -> Any:
 def _foreign_column(column: Any) -> Any:
     import pandas as pd
 
-    if isinstance(column, list | tuple) or _is_pandas(column):
+    if isinstance(column, list | tuple | pd.Series | pd.api.extensions.ExtensionArray):
         return pd.Series(column).array
-    kind = str(getattr(column, "type", None) or getattr(column, "dtype", ""))
-    values = np.asarray(column)
-    return (
-        pd.Categorical(values) if kind.startswith(("dictionary", "Categorical", "Enum")) else values
-    )
+    if _is_arrow_dictionary(column):
+        return column.to_pandas().array
+    kind = str(getattr(column, "dtype", ""))
+    if kind.startswith(("Struct", "Array")):  # polars would spread these over several columns
+        return pd.Series(column.to_list(), dtype=object).array
+    values = _as_array("a column", column)
+    if kind.startswith("Enum"):
+        return pd.Categorical(values, column.dtype.categories.to_list())
+    return pd.Categorical(values) if kind.startswith("Categorical") else values
+
+
+def _is_arrow_dictionary(column: Any) -> bool:
+    """Arrow's own conversion of these to numpy turns a null into one of the levels."""
+    return hasattr(getattr(column, "type", None), "index_type")
 
 
 def _as_array(role: str, data: Any) -> Numbers:
     if isinstance(data, np.ma.MaskedArray):
-        return np.where(data.mask, np.nan, data.data)
+        return np.where(data.mask, np.nan, data.data) if np.any(data.mask) else data.data
     if hasattr(data, "toarray"):
         raise InputError(f"{role} is a sparse matrix; pass {role}.toarray()")
     try:
-        array = np.asarray(data)
+        array = np.asarray(data.to_pandas() if _is_arrow_dictionary(data) else data)
     except ValueError as error:
         raise InputError(f"the rows of {role} are not all of one length") from error
     # numpy turns the numbers in a list that also holds text into text.
@@ -150,9 +186,5 @@ def _as_vector(role: str, data: Any) -> Any:
     return pd.Series(array)
 
 
-def _refuse_shuffled(role: str, index: Any, other: Any) -> None:
-    if not index.equals(other) and index.is_unique and index.isin(other).all():
-        raise InputError(
-            f"X and {role} have the same row labels in different orders; align them with"
-            f" {role}.loc[X.index], or pass {role}.to_numpy() to pair rows by position"
-        )
+def _is_shuffled(index: Any, other: Any) -> bool:
+    return bool(not index.equals(other) and index.is_unique and index.isin(other).all())
