@@ -27,7 +27,7 @@ def warn(warning: Warning) -> None:
     warnings.warn(warning, stacklevel=level)
 
 
-def listing(names: Sequence[str], most: int = 8) -> str:
+def listing(names: Sequence[object], most: int = 8) -> str:
     shown = ", ".join(map(repr, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 

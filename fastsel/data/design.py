@@ -15,6 +15,8 @@ from fastsel.kernels.jit import Floats, Ints
 from fastsel.names import Names
 
 _RESPONSE_RANGE = 1e-150, 1e150  # its squares must fit in a float64
+_LARGEST_SLOPE = 1e305
+_SAFE_WEIGHT_RATIO = 1e16
 
 
 class Design:
@@ -48,6 +50,8 @@ class Design:
         self.intercept, self.n, self.dropped = encoding.intercept, sample.n, sample.dropped
         self.term_names = Names("term", self.terms)
         self._refuse_extremes()
+        if rows.weights is not None:
+            self._refuse_lost_rows(rows, rows.weights)
         self.sst = float(self.reduced.norms[-1]) ** 2
         self.rows: Rows | None = rows.copy() if rows.is_small else rows
 
@@ -57,10 +61,30 @@ class Design:
             name = (*self.columns, self.response)[np.isfinite(magnitude).argmin()]
             raise InputError(f"the values of {name!r} are too large for float64 sums; rescale them")
         low, high = _RESPONSE_RANGE
-        norm = self.reduced.norms[-1]
+        *norms, norm = self.reduced.norms.tolist()
         if norm and not low < norm < high:
             raise InputError(
                 f"the squares of {self.response!r} do not fit in a float64; rescale it"
+            )
+        least = min(filter(None, norms), default=math.inf)
+        if max(norm, 1.0) > _LARGEST_SLOPE * least:
+            name = self.columns[norms.index(least)]
+            raise InputError(
+                f"the values of {name!r} are too small for float64 slopes; rescale them"
+            )
+
+    def _refuse_lost_rows(self, rows: Rows, weights: Floats) -> None:
+        """Positive weights cannot make columns dependent, unless rounding loses the light rows."""
+        kept = True if rows.keep is None else rows.keep
+        lightest = float(weights.min(where=kept, initial=math.inf))
+        heaviest = float(weights.max(where=kept, initial=0.0))
+        if max(heaviest, 1.0) < _SAFE_WEIGHT_RATIO * lightest:
+            return
+        unweighted = reduce_rows(rows._replace(weights=None), self.intercept)
+        if self.reduced.rank_with_response() < unweighted.rank_with_response():
+            raise InputError(
+                f"the weights range from {lightest:g} to {heaviest:g}, so that the lighter rows are"
+                " lost to rounding; bring the weights nearer to 1"
             )
 
     @property

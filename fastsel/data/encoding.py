@@ -90,11 +90,12 @@ class Encoding:
         return result
 
     def _factor_effects(self, variable: int, column: Any, coefs: Floats) -> Floats:
-        levels, factor = self.levels[variable], as_factor(column)
-        if unseen := [_label(level) for level in factor.levels if level not in set(levels)]:
+        name, levels = self.variables[variable], self.levels[variable]
+        factor, known = as_factor(name, column), set(levels)
+        if unseen := [level for level in factor.levels if level not in known]:
             raise InputError(
-                f"column {self.variables[variable]!r} has the level {listing(unseen)},"
-                " which the model was not fitted on"
+                f"column {name!r} has the level {listing(unseen, 3)}, which the model was not"
+                f" fitted on; its levels are {listing(levels)}"
             )
         effects = np.zeros((len(levels) + 1, len(coefs)))
         effects[self.dummy_codes(variable)] = coefs[:, self.spans[variable]].T
@@ -102,9 +103,8 @@ class Encoding:
         return effects[recode(factor, levels).codes]
 
     def _locate(self, table: Table, needed: list[int]) -> list[int]:
-        names = [self.variables[variable] for variable in needed]
-        if table.is_named and (self.named or all(name in table.columns for name in names)):
-            return [table.columns.find("predict", name) for name in names]
+        if table.is_named and (self.named or self._shares_names_with(table)):
+            return [table.columns.find("predict", self.variables[variable]) for variable in needed]
         width = len(table.columns.names)
         if width == self.table_width and not self.named:
             return [self.positions[variable] for variable in needed]
@@ -116,6 +116,11 @@ class Encoding:
             + "; give a single row as [row]"
             * (width == 1)
         )
+
+    def _shares_names_with(self, table: Table) -> bool:
+        """A mere overlap is no sign: a table's x1, x2, ... are an array's x0, x1, ..."""
+        own, given = set(self.variables), set(table.columns.names)
+        return own <= given or given <= own
 
 
 def find_groups(groups: Any, columns: Names, positions: Sequence[int]) -> dict[str, list[int]]:

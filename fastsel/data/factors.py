@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -10,8 +11,8 @@ import numpy as np
 
 from fastsel.data.table import Numbers
 from fastsel.errors import InputError, listing
-from fastsel.kernels.jit import Ints
 
+_MOST_LEVELS = 5_000  # memory grows as the square of the number of columns, and time as the cube
 _MOST_NUMBERED_LEVELS = 20  # text such as "4", "6", "8" is a factor; with more values, doubtful
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?(\d[\d.,' \xa0]*|[.,]\d+)([eE][-+]?\d+)? ?[%$€£)]?")
 
@@ -19,7 +20,7 @@ _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?(\d[\d.,' \xa0]*|[.,]\d+)([eE][-
 @dataclass(frozen=True)
 class Factor:
     levels: tuple[Any, ...]
-    codes: Ints  # -1 where missing
+    codes: Numbers  # integers, as narrow as will do; -1 where missing
 
 
 def as_numbers(column: Any) -> Numbers | None:
@@ -51,11 +52,17 @@ def require_numbers(role: str, name: str, column: Any) -> Numbers:
     return numbers
 
 
-def as_factor(column: Any) -> Factor:
+def as_factor(name: str, column: Any) -> Factor:
     """Levels are in a categorical's own order, or else sorted. Blank text is missing."""
     import pandas as pd
 
-    codes, found = pd.factorize(column)
+    try:
+        codes, found = pd.factorize(column)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(
+            f"column {name!r} holds lists or records, not single values; leave it out with"
+            " predictors"
+        ) from error
     values = [value.strip() if isinstance(value, str) else value for value in found.tolist()]
     levels = list(dict.fromkeys(value for value in values if value != ""))
     if column.dtype.name == "category":
@@ -70,28 +77,43 @@ def recode(factor: Factor, levels: tuple[Any, ...]) -> Factor:
     """The same values against other levels; a value that is not among them becomes missing."""
     position = {level: code for code, level in enumerate(levels)}
     new_codes = np.array([*(position.get(level, -1) for level in factor.levels), -1])
-    return Factor(levels, new_codes[factor.codes])
+    return Factor(levels, new_codes.astype(np.min_scalar_type(-1 - len(levels)))[factor.codes])
+
+
+def _level_counts(factor: Factor, keep: Numbers | None) -> Numbers:
+    codes = factor.codes if keep is None else factor.codes[keep]
+    return np.bincount(codes, minlength=len(factor.levels))
 
 
 def without_unused(factor: Factor, keep: Numbers | None) -> Factor:
-    used = np.unique(factor.codes if keep is None else factor.codes[keep])
+    used = np.flatnonzero(_level_counts(factor, keep)).tolist()
     if len(used) == len(factor.levels):
         return factor
     return recode(factor, tuple(factor.levels[code] for code in used))
 
 
+def refuse_vast(name: str, factor: Factor) -> None:
+    if len(factor.levels) > _MOST_LEVELS:
+        raise InputError(
+            f"factor {name!r} has {len(factor.levels):,} levels, each of which needs a column, and"
+            f" the limit is {_MOST_LEVELS:,}; merge levels, or leave it out with predictors"
+        )
+
+
 def implicit_factor(name: str, column: Any) -> Factor:
     """A column that the user did not declare categorical, unless it is plainly not a factor."""
     settle = "leave it out with predictors, or name it in categorical to use it as a factor"
+    convert = f"convert it to numbers, {settle}"
     if column.dtype.kind in "mMc" or column.dtype.name.startswith("period"):
-        raise InputError(
-            f"column {name!r} is of type {column.dtype}; convert it to numbers, {settle}"
-        )
-    factor = as_factor(column)
+        raise InputError(f"column {name!r} is of type {column.dtype}; {convert}")
+    factor = as_factor(name, column)
     if column.dtype.name == "category":
         return factor
+    for level in factor.levels:
+        if isinstance(level, date | time | timedelta | complex):
+            raise InputError(f"column {name!r} is of type {type(level).__name__}; {convert}")
     texts = [str(level) for level in factor.levels]
-    counts = np.bincount(factor.codes[factor.codes >= 0], minlength=len(texts))
+    counts = _level_counts(factor, factor.codes >= 0)
     numeric = np.array([bool(_NUMBER_LIKE.fullmatch(text)) for text in texts], bool)
     numbered = all(text.isdigit() for text in texts) and len(texts) <= _MOST_NUMBERED_LEVELS
     mostly_numeric = 2 * counts[numeric].sum() > counts.sum() or 2 * numeric.sum() > len(texts) + 1

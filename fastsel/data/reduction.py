@@ -40,6 +40,10 @@ class Reduced(NamedTuple):
         rank, sse = fit_columns(self.columns, qr, np.array(columns, np.int64), self.height)
         return LeastSquares(qr.column[:rank], sse, qr)
 
+    def rank_with_response(self) -> int:
+        fit = self.least_squares(range(len(self.norms) - 1))
+        return len(fit.columns) + (fit.relative_sse > 0)
+
     def coefficients(self, fit: LeastSquares) -> tuple[Floats, float]:
         """A fit's slopes, one for each design column, and intercept, in the caller's units."""
         units = self.norms[-1] / self.norms[fit.columns]

@@ -15,7 +15,7 @@ _LONGEST_BLOCK = 4096
 
 @dataclass(frozen=True)
 class Dummies:
-    codes: Ints
+    codes: Numbers
     levels: range  # the codes that get a column
 
 
@@ -37,7 +37,9 @@ class Rows(NamedTuple):
 
     def copy(self) -> "Rows":
         parts = [part if isinstance(part, Dummies) else part.copy() for part in self.parts]
-        return Rows(tuple(parts), *self[1:])
+        weights = None if self.weights is None else self.weights.copy()
+        frequencies = None if self.frequencies is None else self.frequencies.copy()
+        return Rows(tuple(parts), self.width, self.used, self.keep, weights, frequencies)
 
     def blocks(self, shift: Floats) -> Iterator[tuple[Floats, slice | Ints]]:
         """Unweighted blocks of [1, X - shift, y - shift], each with the rows that it holds.

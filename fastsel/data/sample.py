@@ -14,6 +14,7 @@ from fastsel.data.factors import (
     as_factor,
     as_numbers,
     implicit_factor,
+    refuse_vast,
     require_numbers,
     without_unused,
 )
@@ -75,11 +76,13 @@ def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
     weights, frequencies = _read_weights(vectors, missing)
     keep = missing.rows_to_keep(weights)
     used = table.length if keep is None else int(keep.sum())
-    n = used if frequencies is None else frequencies.sum(where=True if keep is None else keep)
+    n = used if frequencies is None else _observations(frequencies, keep)
 
     factors = {
         v: without_unused(part, keep) for v, part in parts.items() if isinstance(part, Factor)
     }
+    for variable, factor in factors.items():
+        refuse_vast(names[variable], factor)
     levels = {variable: factor.levels for variable, factor in factors.items()}
     width = len(table.columns.names)
     encoding = Encoding(names, positions, width, table.is_named, levels, groups, intercept)
@@ -91,9 +94,15 @@ def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
     rows = Rows((*columns, y_values[:, None]), count + 1, used, keep, weights, frequencies)
     plain = keep is None and weights is None and not factors
     means = np.concatenate(sums) / used if plain else None
-    return Sample(
-        encoding, response, rows, means, int(n) if n % 1 == 0 else float(n), missing.count
-    )
+    return Sample(encoding, response, rows, means, n, missing.count)
+
+
+def _observations(frequencies: Floats, keep: Numbers | None) -> float:
+    """Their sum, without the rounding error that would pass for a residual degree of freedom."""
+    n = float(frequencies.sum(where=True if keep is None else keep))
+    if not n.is_integer():
+        n = float(f"{n:.13g}")
+    return int(n) if n.is_integer() and n < 2**53 else n
 
 
 def _predictor_positions(table: Table, given: Any, reserved: dict[int, str]) -> list[int]:
@@ -119,10 +128,10 @@ def _read_predictors(
     first = 0
     for variable, (position, following) in enumerate(pairwise([*positions, -1])):
         if variable in declared:
-            column = table.column(position)
+            name, column = table.columns.names[position], table.column(position)
             if isinstance(column, np.ndarray):
-                refuse_infinity(table.columns.names[position], column)
-            parts[variable] = as_factor(column)
+                refuse_infinity(name, column)
+            parts[variable] = as_factor(name, column)
         elif table.matrix is None:
             column = table.column(position)
             numbers = as_numbers(column)
@@ -142,13 +151,15 @@ def _read_weights(
     """Precision times frequency, and frequency."""
     product = frequencies = None
     for role, (name, given) in vectors.items():
-        values = given.astype(float)
+        values = given.astype(float, copy=False)
         missing.scan([name], values[:, None])
         if (negative := values < 0).any():
             row = negative.argmax()
             raise InputError(f"{role} must not be negative, but row {row:,} has {values[row]:g}")
         product = values if product is None else product * values
         frequencies = values if role == "frequencies" else None
+        if np.isinf(product.sum(where=product > 0)):
+            raise InputError(f"the {role} are too large for float64 sums; rescale them")
     return product, frequencies
 
 
