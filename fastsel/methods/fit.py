@@ -16,16 +16,17 @@ class FitOptions(DataOptions, total=False):
 def fit(
     data: Any, y: Any = None, *, terms: Selection | None = None, **options: Unpack[FitOptions]
 ) -> Model:
-    """The least-squares model on `terms`, by name or position; by default, on all of them.
+    """The least-squares model on `terms`, by name or position; by default, on all that vary.
 
     The rows used, and s² for Cp and Sawa's BIC, come from all the predictors, so the model's
     criteria are those it has in a search of the same data.
     """
     refuse_unknown(options, FitOptions)
     design = as_design(data, y, options)
-    names = (
-        range(len(design.terms)) if terms is None else design.term_names.find_all("terms", terms)
-    )
-    problem, chosen = Problem(design, {}, options.get("sigma2")), sorted(names)
+    if terms is None:
+        chosen = [term for term, basis in enumerate(design.bases) if basis]
+    else:
+        chosen = sorted(design.term_names.find_all("terms", terms))
+    problem = Problem(design, {}, options.get("sigma2"))
     problem.require_independent("terms", chosen)
     return least_squares_model(problem, chosen, refine=True)
