@@ -1,6 +1,6 @@
 """How many subsets the constraints allow: for progress, and to refuse a search with no end."""
 
-import math
+from decimal import Decimal
 
 from fastsel.constraints import NO_RULE, Constraints, members
 
@@ -86,5 +86,4 @@ def _product(a: list[int], b: list[int], most: int) -> list[int]:
 def describe_count(count: int) -> str:
     if count < 10**13:
         return f"{count:,}"
-    exponent = math.floor(math.log10(count))
-    return f"{count / 10**exponent:.1f}e{exponent}"
+    return f"{Decimal(count):.1e}".replace("+", "")

@@ -111,7 +111,7 @@ class Yardstick(NamedTuple):
     def values(self, criterion: Criterion, sse: Any, slopes: Any) -> Floats:
         i = int(self.intercept)
         fits = Fits(np.asarray(sse), np.asarray(slopes) + i, self.n, self.sst, self.s2, i, self.k)
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             return np.asarray(_evaluate(criterion, fits), float)
 
     def is_available(self, criterion: Criterion) -> bool:

@@ -39,7 +39,12 @@ class Reporter:
 
             layout = "{percentage:5.1f}% of the models |{bar}| {remaining} left"
             self._bar = tqdm(
-                total=1.0, initial=self._share, bar_format=layout, leave=False, smoothing=0
+                total=1.0,
+                initial=self._share,
+                bar_format=layout,
+                leave=False,
+                smoothing=0,
+                miniters=0,  # else, after one large step, tqdm waits for another as large
             )
         self._bar.update(self._share - self._bar.n)
 
