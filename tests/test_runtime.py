@@ -115,6 +115,11 @@ def test_gaps_cover_the_true_optimum(method):
             assert cut.sse[row] * (1 - cut.gaps[row]) <= best * (1 + 1e-9) <= cut.sse[row] * 1.001
 
 
+def test_the_only_model_of_its_size_has_no_gap(endless, method):
+    result = fs.best_subsets(endless, time_limit=0.05, method=method)
+    assert result.gaps[np.isin(result.sizes, [0, 76])].tolist() == [0, 0]
+
+
 def test_a_limit_that_is_not_reached_leaves_the_result_proved(hald, method):
     assert fs.best_subsets(hald, "y", time_limit=60, method=method).proved
 

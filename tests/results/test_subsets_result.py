@@ -79,6 +79,10 @@ def test_the_table_marks_each_criterions_winner(hald):
     assert lines[6].startswith("3 47.973 0.9823 0.9764* 24.97* ")
 
 
+def test_the_heading_counts_one_in_the_singular(hald):
+    assert "1 term, 1 subset," in str(fs.best_subsets(hald, "y", predictors="x1", include="x1"))
+
+
 def test_a_long_table_is_cut_but_keeps_its_winners():
     result = fs.best_subsets(*gaussian(0, 40, 10), nbest=300)
     text = str(result)
