@@ -56,8 +56,12 @@ def as_factor(name: str, column: Any) -> Factor:
     """Levels are in a categorical's own order, or else sorted. Blank text is missing."""
     import pandas as pd
 
+    is_category = column.dtype.name == "category"
     try:
-        codes, found = pd.factorize(column)
+        if is_category:
+            codes, found = column.cat.codes.to_numpy(), column.cat.categories
+        else:  # without a hint, pandas makes room for as many levels as there are rows
+            codes, found = pd.factorize(column, size_hint=64)
     except (TypeError, NotImplementedError) as error:
         raise InputError(
             f"column {name!r} holds lists or records, not single values; leave it out with"
@@ -65,12 +69,10 @@ def as_factor(name: str, column: Any) -> Factor:
         ) from error
     values = [value.strip() if isinstance(value, str) else value for value in found.tolist()]
     levels = list(dict.fromkeys(value for value in values if value != ""))
-    if column.dtype.name == "category":
-        order = column.cat.categories.get_indexer(list(found))
-        levels.sort(key=dict(zip(values, order, strict=True)).__getitem__)
-    else:
+    if not is_category:
         levels.sort(key=lambda value: (0, value) if isinstance(value, Real) else (1, str(value)))
-    return recode(Factor(tuple(values), codes), tuple(levels))
+    factor = recode(Factor(tuple(values), codes), tuple(levels))
+    return without_unused(factor, factor.codes >= 0) if is_category else factor
 
 
 def recode(factor: Factor, levels: tuple[Any, ...]) -> Factor:

@@ -39,6 +39,12 @@ def test_a_tall_table_is_reduced_in_a_quarter_of_its_size(tall, kind):
     assert peak_bytes(lambda: fs.Design(table, y, **options)) < X.nbytes / 4
 
 
+def test_a_categorical_column_is_read_by_its_codes(tall):
+    X, y = tall
+    table = pd.DataFrame(X[:, :8]).assign(g=pd.Categorical(y > 0.5))
+    assert peak_bytes(lambda: fs.Design(table, y)) < X[:, :8].nbytes / 4
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("weighted", [True, False])
 def test_cross_product_and_qr_routes_both_give_least_squares(monkeypatch, intercept, weighted):

@@ -14,6 +14,12 @@ def test_a_table_is_read_by_name_and_needs_only_the_models_columns(frame):
     assert_allclose(model.predict(new), [base + 2 * slope + top, base + 3 * slope])
 
 
+def test_an_unused_category_in_new_rows_is_no_unseen_level(frame):
+    model = fs.fit(frame, "y")
+    new = frame.assign(g=pd.Categorical(frame.g, ["top", "new", "low", "mid"]))
+    assert_allclose(model.predict(new), model.predict(frame))
+
+
 def test_an_array_is_read_by_position(hald):
     X = hald.to_numpy()
     expected = fs.fit(hald, "y", terms=[1, 3]).predict(hald)
