@@ -5,8 +5,11 @@ from fastsel.data.design import Design
 from fastsel.errors import InputError, MissingRowsWarning
 from fastsel.methods.fit import fit
 from fastsel.methods.sse import all_sse, iter_sse
+from fastsel.methods.stepwise import backward, forward, maxr, minr, stepwise
 from fastsel.methods.subsets import best_models, best_subsets
+from fastsel.methods.sweep import Sweep
 from fastsel.results.model import Model
+from fastsel.results.steps import Step, Steps
 from fastsel.results.subsets import Subsets
 
 __version__ = "0.1.0"
@@ -16,11 +19,19 @@ __all__ = [
     "InputError",
     "MissingRowsWarning",
     "Model",
+    "Step",
+    "Steps",
     "Subsets",
+    "Sweep",
     "all_sse",
+    "backward",
     "best_models",
     "best_subsets",
     "datasets",
     "fit",
+    "forward",
     "iter_sse",
+    "maxr",
+    "minr",
+    "stepwise",
 ]

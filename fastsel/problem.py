@@ -72,14 +72,18 @@ class Problem:
         if most < self.constraints.max_size:
             self.constraints = self.constraints._replace(max_size=most)
 
-    def settle_defaults(self, criterion: Criterion | None, max_size: int | None) -> Criterion:
+    def settle_defaults(
+        self, criterion: Criterion | None, max_size: int | None, start_size: int = 0
+    ) -> Criterion:
         """The criterion to use. Where the usual defaults would fit noise, sets safer ones."""
         chosen = None if criterion is None else check_criterion(criterion)
         if self.residual_df > 0:
             return "adjr2" if chosen is None else chosen
         changes = ["the default criterion is ebic"] if chosen is None else []
         n = self.design.n
-        most = max(math.floor(n / math.log(n)) if n > 1 else 0, self.constraints.min_size)
+        most = max(
+            math.floor(n / math.log(n)) if n > 1 else 0, self.constraints.min_size, start_size
+        )
         if max_size is None and most < self.constraints.max_size:
             self._limit_size(most)
             changes.append(f"sizes stop at {most} (n/ln n) unless max_size is given")
@@ -109,12 +113,24 @@ class Problem:
         """A stack of one node, for the walker."""
         return bits.pack((taken, free, one_of), self.words)[None]
 
-    def for_kernels(self) -> tuple[Columns, Terms]:
-        """The columns of the terms that can be chosen, side by side, and the terms' layout."""
+    def partners(self, term: int) -> list[int]:
+        """A term, with those that it needs and that need it: no model has one without the rest."""
+        rule = self.constraints.rules.get(term, NO_RULE)
+        return sorted([term, *members(rule.needs & rule.needed_by)])
+
+    def for_kernels(self, join_partners: bool = False) -> tuple[Columns, Terms]:
+        """The columns of the terms that can be chosen, side by side, and the terms' layout.
+
+        With `join_partners`, the first of some partners holds the columns of them all.
+        """
         usable, rules = self.constraints.taken | self.constraints.free, self.constraints.rules
-        widths = [len(basis) if usable >> t & 1 else 0 for t, basis in enumerate(self.bases)]
+        bases = list(self.bases)
+        for term in rules if join_partners else ():
+            partners = self.partners(term)
+            bases[term] = self.columns_of(partners) if term == partners[0] else []
+        widths = [len(basis) if usable >> t & 1 else 0 for t, basis in enumerate(bases)]
         live = [term for term, width in enumerate(widths) if width]
-        columns, chosen = self.design.reduced.columns, self.columns_of(live)
+        columns, chosen = self.design.reduced.columns, [c for term in live for c in bases[term]]
         response = len(columns.values) - 1
         if chosen != list(range(response)):
             chosen.append(response)

@@ -46,9 +46,12 @@ class Reduced(NamedTuple):
 
     def coefficients(self, fit: LeastSquares) -> tuple[Floats, float]:
         """A fit's slopes, one for each design column, and intercept, in the caller's units."""
-        units = self.norms[-1] / self.norms[fit.columns]
+        return self.in_units(fit.columns, fit.qr.solution[0, : len(fit.columns)])
+
+    def in_units(self, columns: Ints, slopes: Floats) -> tuple[Floats, float]:
+        """The same, from the reduced slopes of these columns."""
         coef = np.zeros(len(self.norms) - 1)
-        coef[fit.columns] = fit.qr.solution[0, : len(fit.columns)] * units
+        coef[columns] = slopes * (self.norms[-1] / self.norms[columns])
         return coef, float(self.means[-1] - coef @ self.means[:-1])
 
 

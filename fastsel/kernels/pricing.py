@@ -1,0 +1,136 @@
+"""The SSE after adding or dropping a term: from its block where that is safe, else from the factor.
+
+The block is not trusted near the rank test, near a perfect fit, or where the answer is a small
+difference of large numbers.
+"""
+
+import math
+
+from fastsel.kernels.factor import add_multiple, copy, is_independent, orthogonalise, span
+from fastsel.kernels.jit import Floats, entry_point, kernel
+from fastsel.kernels.qr import RANK_TOLERANCE, SAFE_CLEARANCE
+from fastsel.kernels.tableau import (
+    DROPS,
+    RANK,
+    SENSITIVITY,
+    SQUARE,
+    SSE,
+    WORK,
+    Tableau,
+    add,
+    drop,
+    refresh,
+    reset,
+    retire,
+    stage,
+)
+from fastsel.kernels.tree import width
+from fastsel.kernels.vector import LANES, vectors
+
+_NOISE = SAFE_CLEARANCE * RANK_TOLERANCE
+_MOST_CANCELLATION = 100.0
+_LEAST_PIVOT = 1e-6  # within a block, as a share of the diagonal entry
+
+
+@kernel
+def sse_if_toggled(tableau: Tableau, term: int) -> float:
+    """SSE/SST with this term's place reversed; NaN if it depends on the model."""
+    inside, sums, magnitude = tableau.inside[term], tableau.sums, tableau.columns.magnitude
+    first, count = tableau.terms.first[term], width(tableau.terms, term)
+    if not inside and (
+        tableau.dependent_at[term] > tableau.counts[DROPS]
+        or tableau.counts[RANK] + count > tableau.most
+    ):
+        return math.nan
+    refresh(tableau, term)
+    safe, least_share = True, 1.0
+    if count > 1:
+        safe, least_share = _solve_block(tableau, term), _LEAST_PIVOT
+    change = gross = 0.0
+    noise = magnitude[len(magnitude) - 1] + sums[SENSITIVITY]
+    for i in range(count):
+        diagonal, v = (
+            tableau.blocks[tableau.corner[term] + i * (count + 1)],
+            tableau.vector[first + i],
+        )
+        x = tableau.scratch[i, count] if count > 1 else v / diagonal
+        change += x * v
+        gross += x * x * diagonal
+        if not inside:
+            scale = magnitude[first + i] + sums[SENSITIVITY]
+            safe &= least_share * diagonal > (_NOISE * scale) ** 2
+            noise += abs(x) * scale
+    sse = sums[SQUARE] + (change if inside else -change)
+    if safe and sse > (_NOISE * noise) ** 2 and gross < _MOST_CANCELLATION * sse:
+        return float(sse if inside else min(sse, sums[SSE]))
+    return _sse_without(tableau, term) if inside else _sse_with(tableau, term)
+
+
+@kernel
+def _solve_block(tableau: Tableau, term: int) -> bool:
+    """Gauss-Jordan on [B v], leaving B⁻¹v in the scratch rows. False if B is nearly singular."""
+    first, count = tableau.terms.first[term], width(tableau.terms, term)
+    rows, corner = tableau.scratch, tableau.corner[term]
+    tableau.counts[WORK] += count * count * (count + 20)
+    for i in range(count):
+        rows[i, count] = tableau.vector[first + i]
+        for j in range(count):
+            rows[i, j] = tableau.blocks[corner + i * count + j]
+    for i in range(count):
+        if not rows[i, i] > _LEAST_PIVOT * tableau.blocks[corner + i * (count + 1)]:
+            return False
+        start = i // LANES * LANES
+        pivot_row, length = vectors(rows, (i, start)), (count - start) // LANES + 1
+        for j in range(count):
+            if j != i:
+                add_multiple(vectors(rows, (j, start)), -rows[j, i] / rows[i, i], pivot_row, length)
+    for i in range(count):
+        rows[i, count] /= rows[i, i]
+    return True
+
+
+@kernel
+def _sse_with(tableau: Tableau, term: int) -> float:
+    if not stage(tableau, term, True):
+        return math.nan
+    factor, rank = tableau.factor, tableau.counts[RANK]
+    residual, along = vectors(factor.spare, 0), factor.spare[1]
+    copy(residual, vectors(factor.residual, 0), span(factor))
+    for slot in range(rank + width(tableau.terms, term)):
+        along[slot] = factor.along[slot] if slot < rank else 0.0
+    rank += width(tableau.terms, term)
+    square = orthogonalise(factor, rank, residual, along)
+    return float(min(_unless_perfect(tableau, rank, along, square), tableau.sums[SSE]))
+
+
+@kernel
+def _sse_without(tableau: Tableau, term: int) -> float:
+    square = tableau.sums[SQUARE] + retire(tableau, term)
+    rank = tableau.counts[RANK] - width(tableau.terms, term)
+    return _unless_perfect(tableau, rank, tableau.factor.along, square)
+
+
+@kernel
+def _unless_perfect(tableau: Tableau, rank: int, along: Floats, square: float) -> float:
+    columns, response = tableau.columns, len(tableau.columns.values) - 1
+    return square if is_independent(columns, tableau.factor, rank, response, along, square) else 0.0
+
+
+START, TOGGLE, PRICE = range(3)
+
+
+@entry_point
+def operate(tableau: Tableau, action: int, term: int, prices: Floats) -> bool:
+    """START a new tableau; TOGGLE a term, or give False if it is dependent; PRICE every term."""
+    if action == START:
+        reset(tableau)
+    elif action == PRICE:
+        for other in tableau.terms.narrowest:
+            prices[other] = sse_if_toggled(tableau, other)
+    elif tableau.inside[term]:
+        drop(tableau, term)
+    elif stage(tableau, term, True):
+        add(tableau, term)
+    else:
+        return False
+    return True
