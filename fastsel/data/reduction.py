@@ -2,13 +2,15 @@
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from fastsel.data.rows import Rows
+from fastsel.kernels.cross_product import add_cross_product, new_product
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.qr import QR, RANK_TOLERANCE, Columns, fit_columns, new_qr
 from fastsel.kernels.ranking import TIE_TOLERANCE
@@ -16,7 +18,11 @@ from fastsel.kernels.vector import vector_zeros
 
 # A cross-product loses up to 6·eps·T of an SSE, T being ‖R⁻¹‖² for unit-norm columns.
 _MOST_T = TIE_TOLERANCE / (12 * sys.float_info.epsilon)
+_MOST_T_TO_MEND = 1e12  # a closer fit may be a perfect one, which only QR can tell
 _CHEAP_QR = 100_000  # rows × columns²
+# Less is not worth compiling for, and more is worth the threads of BLAS.
+_OWN_PRODUCT_WORK, _OWN_PRODUCT_COLUMNS = range(10**8, 2 * 10**10), range(32, 2048)
+_CHEAP_HYPOT = 1000
 _PANEL = 24
 
 
@@ -59,17 +65,17 @@ def reduce_rows(rows: Rows, intercept: bool, means: Floats | None = None) -> Red
     """The rows as a triangle; or as they are, if few. Rough `means` save a pass over them."""
     shift = np.zeros(rows.width) if not intercept else rows.means() if means is None else means
     used = rows.used
-    blocks = _weighted_blocks(rows, shift, intercept)
+    read = partial(_weighted_blocks, rows, shift, intercept)
     if used <= rows.width:
-        factor = np.vstack([block.copy() for block in blocks])
+        factor = np.vstack([block.copy() for block in read()])
         if intercept:
             _reflect_first_column(factor)
     elif used * rows.width**2 < _CHEAP_QR:
-        factor = _orthogonal_factor(blocks)
-    elif (quick := _cholesky_factor(blocks)) is not None:
+        factor = _orthogonal_factor(read())
+    elif (quick := _cholesky_factor(read, used, rows.width + intercept)) is not None:
         factor = quick
     else:
-        factor = _orthogonal_factor(_weighted_blocks(rows, shift, intercept))
+        factor = _orthogonal_factor(read())
     if not intercept:
         return _scaled(factor, shift, 0.0)
     # The column of ones takes out what the shift missed, to the precision of the centred values.
@@ -112,28 +118,79 @@ def _orthogonal_factor(blocks: Iterator[Floats]) -> Floats:
     return pending[0] if len(pending) == 1 else _triangle(np.vstack(pending))
 
 
-def _cholesky_factor(blocks: Iterator[Floats]) -> Floats | None:
-    """The same triangle from the cross-product, many times faster; None if that loses a tie."""
-    product = None
+def _cross_product(blocks: Iterator[Floats], used: int, columns: int) -> Floats:
+    """Its upper triangle; what lies below is not to be read."""
+    if columns in _OWN_PRODUCT_COLUMNS and used * columns**2 in _OWN_PRODUCT_WORK:
+        product, panels = new_product(columns)
+        for block in blocks:
+            by_rows = not block.flags.f_contiguous
+            add_cross_product(
+                block.ravel("C" if by_rows else "F"), columns, by_rows, product, panels
+            )
+        return product.T[:columns, :columns]
+    product = np.zeros((columns, columns), order="F")
     for block in blocks:
-        if product is None:
-            product = np.zeros((block.shape[1],) * 2, order="F")
         matrix, transposed = (block.T, 0) if block.flags.c_contiguous else (block, 1)
         blas.dsyrk(1.0, matrix, 1.0, product, transposed, overwrite_c=True)
-    assert product is not None
+    return product
+
+
+def _cholesky_factor(
+    read: Callable[[], Iterator[Floats]], used: int, columns: int
+) -> Floats | None:
+    """The same triangle from the cross-product, many times faster; None if that loses a tie."""
+    product = _cross_product(read(), used, columns)
     squares = product.diagonal()
     if not 1e-280 < squares.min() <= squares.max() < 1e280:
         return None
     norms = np.sqrt(squares)
-    factor, failed = lapack.dpotrf(product / norms / norms[:, None], overwrite_a=True)
+    product *= 1 / norms
+    product *= 1 / norms[:, None]
+    factor, failed = lapack.dpotrf(product, overwrite_a=True)
     if failed:
         return None
     inverse = lapack.dtrtri(factor)[0]
-    return factor * norms if blas.dnrm2(inverse.ravel("K")) <= math.sqrt(_MOST_T) else None
+    of_predictors, of_response = (
+        np.square(blas.dnrm2(part.ravel("K"))) for part in (inverse[:, :-1], inverse[:, -1])
+    )
+    if not (of_predictors <= _MOST_T and of_response <= _MOST_T_TO_MEND):
+        return None
+    factor *= norms
+    if of_predictors + of_response > _MOST_T:
+        _mend_response(factor, read())
+    return factor  # type: ignore[no-any-return]
+
+
+def _mend_response(factor: Floats, blocks: Iterator[Floats]) -> None:
+    """Redo y's column from the residuals of the full fit, where only a close fit made T large.
+
+    Any SSE is the full model's plus a quadratic form in X'X, so the T that remains is X's alone.
+    """
+    triangle = np.asfortranarray(factor[:-1, :-1])
+    combination = np.append(-blas.dtrsv(triangle, factor[:-1, -1]), 1.0)
+    products, square = np.zeros(len(factor)), 0.0
+    for block in blocks:
+        residuals = block @ combination
+        products += residuals @ block
+        square += residuals @ residuals
+    missed = blas.dtrsv(triangle, products[:-1], trans=True)
+    factor[:-1, -1] += missed
+    factor[-1, -1] = math.sqrt(square - missed @ missed)
+
+
+def _column_norms(matrix: Floats) -> Floats:
+    """hypot forms no square, so none overflows; but it is slow."""
+    if matrix.size > _CHEAP_HYPOT:
+        squares = np.einsum("ij,ij->j", matrix, matrix)
+        extreme = ~((squares > 1e-280) & (squares < 1e280))
+        norms: Floats = np.sqrt(squares)
+        norms[extreme] = np.hypot.reduce(matrix[:, extreme], axis=0, initial=0.0)
+        return norms
+    return np.hypot.reduce(matrix, axis=0, initial=0.0)  # type: ignore[no-any-return]
 
 
 def _scaled(centred: Floats, means: Floats, root_weight: float) -> Reduced:
-    norms = np.hypot.reduce(centred, axis=0, initial=0.0)  # no square is formed, so none overflows
+    norms = _column_norms(centred)
     uncentred = np.hypot(norms, means * root_weight)
     divisors = norms
     varies = norms > 2 * RANK_TOLERANCE * uncentred
