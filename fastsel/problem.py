@@ -44,7 +44,10 @@ class Problem:
         if forced:
             self.require_independent("include", list(members(forced)))
 
-        candidates = [c for t, c in enumerate(design.term_columns) if not excluded >> t & 1]
+        candidates = design.term_columns
+        if excluded:
+            left_out = set(members(excluded))
+            candidates = [columns for t, columns in enumerate(candidates) if t not in left_out]
         full = design.least_squares([column for columns in candidates for column in columns])
         self.rank, self.full_sse = len(full.columns), full.relative_sse
         self.residual_df = design.n - self.rank - design.intercept
@@ -128,7 +131,9 @@ class Problem:
         for term in rules if join_partners else ():
             partners = self.partners(term)
             bases[term] = self.columns_of(partners) if term == partners[0] else []
-        widths = [len(basis) if usable >> t & 1 else 0 for t, basis in enumerate(bases)]
+        for term in members(~usable & (1 << len(bases)) - 1):
+            bases[term] = []
+        widths = list(map(len, bases))
         live = [term for term, width in enumerate(widths) if width]
         columns, chosen = self.design.reduced.columns, [c for term in live for c in bases[term]]
         response = len(columns.values) - 1

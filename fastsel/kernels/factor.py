@@ -41,6 +41,20 @@ def dot(a: Vectors, b: Vectors, length: int) -> float:
 
 
 @kernel
+def two_dots(x: Vectors, a: Vectors, b: Vectors, length: int) -> tuple[float, float]:
+    """x·a and x·b, in one reading of x."""
+    a_even = a_odd = b_even = b_odd = spread(0.0)
+    for pair in range(length >> 1):
+        even, odd = x[2 * pair], x[2 * pair + 1]
+        a_even, a_odd = a_even + even * a[2 * pair], a_odd + odd * a[2 * pair + 1]
+        b_even, b_odd = b_even + even * b[2 * pair], b_odd + odd * b[2 * pair + 1]
+    if length & 1:
+        a_even += x[length - 1] * a[length - 1]
+        b_even += x[length - 1] * b[length - 1]
+    return lane_sum(a_even + a_odd), lane_sum(b_even + b_odd)
+
+
+@kernel
 def add_multiple(target: Vectors, multiple: float, source: Vectors, length: int) -> None:
     for v in range(length):
         target[v] += spread(multiple) * source[v]
@@ -70,7 +84,9 @@ def orthogonalise(factor: Factor, rank: int, x: Vectors, along: Floats) -> float
     length = span(factor)
     square = dot(x, x, length)
     for _ in range(3):
-        for slot in range(rank):
+        for slot in range(0, rank - 3, 4):
+            _take_out_four(factor, slot, x, along)
+        for slot in range(rank - rank % 4, rank):
             q = vectors(factor.basis, slot)
             part = dot(q, x, length)
             along[slot] += part
@@ -79,6 +95,21 @@ def orthogonalise(factor: Factor, rank: int, x: Vectors, along: Floats) -> float
         if square >= 0.5 * before:  # little cancelled, so x is orthogonal to working precision
             break
     return square
+
+
+@kernel
+def _take_out_four(factor: Factor, slot: int, x: Vectors, along: Floats) -> None:
+    """Four columns of Q at once, as one alone cannot keep the memory busy."""
+    q0, q1 = vectors(factor.basis, slot), vectors(factor.basis, slot + 1)
+    q2, q3 = vectors(factor.basis, slot + 2), vectors(factor.basis, slot + 3)
+    s0 = s1 = s2 = s3 = spread(0.0)
+    for v in range(span(factor)):
+        s0, s1, s2, s3 = s0 + q0[v] * x[v], s1 + q1[v] * x[v], s2 + q2[v] * x[v], s3 + q3[v] * x[v]
+    a0, a1, a2, a3 = lane_sum(s0), lane_sum(s1), lane_sum(s2), lane_sum(s3)
+    for v in range(span(factor)):
+        x[v] -= spread(a0) * q0[v] + spread(a1) * q1[v] + spread(a2) * q2[v] + spread(a3) * q3[v]
+    for offset, part in enumerate((a0, a1, a2, a3)):
+        along[slot + offset] += part
 
 
 @kernel

@@ -77,7 +77,7 @@ def load_start(walk: Walk, budget: int) -> bool:
             walk.start[progress[LOADED] - 1] = NONE
         progress[LOADED] += 1
     while progress[MODELS] == 0:
-        term = best_move(walk, CLASH, NONE, 0.0) if len(tableau.terms.rules) else NONE
+        term = best_move(walk, CLASH, NONE, 0.0) if tableau.allows_drops else NONE
         if term == NONE:
             record(walk, NONE, NONE, 0.0, 0.0)
         else:
@@ -131,8 +131,6 @@ def _touches(walk: Walk, term: int, kind: int) -> bool:
 def is_allowed(walk: Walk, kind: int, term: int) -> bool:
     """Whether the constraints, and the need for a residual degree of freedom, allow this move."""
     tableau, plan, size = walk.tableau, walk.plan, walk.progress[SIZE]
-    if tableau.inside[term] == (kind == ENTRY):
-        return False
     if kind == ENTRY:
         return bool(
             tableau.counts[RANK] + width(tableau.terms, term) < plan.total_df
@@ -200,8 +198,12 @@ def best_move(walk: Walk, kind: int, barred: int, ceiling: float) -> int:
     tableau.counts[WORK] += 100 * len(order)
     for index in range(len(order)):
         term = order[first + step * index]
-        allowed = term != barred and is_allowed(walk, kind, term)
-        sse = prices[term] = sse_if_toggled(tableau, term) if allowed else math.nan
+        prices[term] = math.nan
+        if tableau.inside[term] == (kind == ENTRY) or term == barred:
+            continue
+        if not is_allowed(walk, kind, term):
+            continue
+        sse = prices[term] = sse_if_toggled(tableau, term)
         slopes = slopes_after(walk, term)
         if math.isnan(sse) or (by_sse and slopes == best_slopes and sse >= best_sse):
             continue
@@ -218,9 +220,14 @@ def best_move(walk: Walk, kind: int, barred: int, ceiling: float) -> int:
         edge = least + abs(_badness(walk, best_slopes, tied_sse, ceiling) - least)
     for index in range(len(order)):
         term = order[first + step * index]
-        sse, slopes = prices[term], slopes_after(walk, term)
-        if term == best or math.isnan(sse) or (by_sse and slopes == best_slopes):
-            if term == best or sse <= tied_sse:
+        sse = prices[term]
+        if term == best:
+            break
+        if math.isnan(sse):
+            continue
+        slopes = slopes_after(walk, term)
+        if by_sse and slopes == best_slopes:
+            if sse <= tied_sse:
                 return int(term)
         elif _badness(walk, slopes, sse, ceiling) <= edge:
             return int(term)

@@ -8,9 +8,9 @@ import math
 
 from fastsel.kernels.factor import add_multiple, copy, is_independent, orthogonalise, span
 from fastsel.kernels.jit import Floats, entry_point, kernel
-from fastsel.kernels.qr import RANK_TOLERANCE, SAFE_CLEARANCE
 from fastsel.kernels.tableau import (
     DROPS,
+    NOISE,
     RANK,
     SENSITIVITY,
     SQUARE,
@@ -27,7 +27,6 @@ from fastsel.kernels.tableau import (
 from fastsel.kernels.tree import width
 from fastsel.kernels.vector import LANES, vectors
 
-_NOISE = SAFE_CLEARANCE * RANK_TOLERANCE
 _MOST_CANCELLATION = 100.0
 _LEAST_PIVOT = 1e-6  # within a block, as a share of the diagonal entry
 
@@ -58,10 +57,10 @@ def sse_if_toggled(tableau: Tableau, term: int) -> float:
         gross += x * x * diagonal
         if not inside:
             scale = magnitude[first + i] + sums[SENSITIVITY]
-            safe &= least_share * diagonal > (_NOISE * scale) ** 2
+            safe &= least_share * diagonal > (NOISE * scale) ** 2
             noise += abs(x) * scale
     sse = sums[SQUARE] + (change if inside else -change)
-    if safe and sse > (_NOISE * noise) ** 2 and gross < _MOST_CANCELLATION * sse:
+    if safe and sse > (NOISE * noise) ** 2 and gross < _MOST_CANCELLATION * sse:
         return float(sse if inside else min(sse, sums[SSE]))
     return _sse_without(tableau, term) if inside else _sse_with(tableau, term)
 

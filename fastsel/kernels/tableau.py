@@ -29,14 +29,17 @@ from fastsel.kernels.factor import (
     place,
     span,
     split,
+    two_dots,
 )
 from fastsel.kernels.jit import Floats, Ints, kernel
-from fastsel.kernels.qr import Columns, amplification, solve
+from fastsel.kernels.qr import RANK_TOLERANCE, SAFE_CLEARANCE, Columns, amplification, solve
 from fastsel.kernels.tree import Terms, width
-from fastsel.kernels.vector import LANES, Vectors, lane_sum, spread, vector_zeros, vectors
+from fastsel.kernels.vector import LANES, Vectors, vector_zeros, vectors
 
 _EPS = sys.float_info.epsilon
+NOISE = SAFE_CLEARANCE * RANK_TOLERANCE
 _MOST_DRIFT = 1e3
+_HARMLESS_GROWTH = 1e4  # a loose bound below this is not worth a solve to tighten
 _DROPS_BETWEEN_REBUILDS = 256
 
 # `counts`: the columns in; the drops ever, and at the last rebuild; multiply-adds done, roughly.
@@ -52,6 +55,7 @@ class Tableau(NamedTuple):
     factor: Factor
     most: int  # the columns that a model can hold
     prices_entries: bool  # if not, the blocks and vectors of terms out are left to go stale
+    allows_drops: bool  # if not, the blocks and vectors of terms in are not kept
     counts: Ints
     sums: Floats
     inside: Ints  # by term: 1 if in
@@ -66,7 +70,9 @@ class Tableau(NamedTuple):
     scratch: Floats  # a row for each column of the widest term
 
 
-def new_tableau(columns: Columns, terms: Terms, most: int, prices_entries: bool) -> Tableau:
+def new_tableau(
+    columns: Columns, terms: Terms, most: int, prices_entries: bool, allows_drops: bool
+) -> Tableau:
     """Room for models of up to `most` columns. Call `reset` before any move."""
     count, rows = columns.values.shape
     entries, widest = count - 1, 1
@@ -81,6 +87,7 @@ def new_tableau(columns: Columns, terms: Terms, most: int, prices_entries: bool)
         new_factor(columns, most),
         most,
         prices_entries,
+        allows_drops,
         np.zeros(4, np.int64),
         real[0],
         whole[0],
@@ -233,6 +240,29 @@ def _switch(tableau: Tableau, term: int) -> None:
 @kernel
 def _update_blocks(tableau: Tableau, slot: int, sign: float) -> None:
     """Account for the last slot's direction q joining the model (sign 1) or leaving it (-1)."""
+    if tableau.allows_drops:
+        _update_inside(tableau, slot, sign)
+    else:
+        _bound_growth(tableau, slot)
+    if tableau.prices_entries:
+        _update_outside(tableau, vectors(tableau.factor.basis, slot), sign)
+
+
+@kernel
+def _bound_growth(tableau: Tableau, slot: int) -> None:
+    """Keep SENSITIVITY without the blocks: it is the norm of each q's Σ|c_i|·‖x_i‖."""
+    qr, column = tableau.factor.qr, tableau.factor.qr.column[slot]
+    scale = tableau.columns.magnitude[column]
+    for earlier in range(slot):
+        scale += abs(qr.triangle[slot, earlier]) * qr.growth[earlier]
+    if scale > _HARMLESS_GROWTH * qr.triangle[slot, slot]:
+        scale = solve(tableau.columns, qr, slot, column, qr.triangle[slot])
+    qr.growth[slot] = scale / qr.triangle[slot, slot]
+    tableau.sums[SENSITIVITY] = math.sqrt(tableau.sums[SENSITIVITY] ** 2 + qr.growth[slot] ** 2)
+
+
+@kernel
+def _update_inside(tableau: Tableau, slot: int, sign: float) -> None:
     qr, terms = tableau.factor.qr, tableau.terms
     solve(tableau.columns, qr, slot, qr.column[slot], qr.triangle[slot])
     scale = 1.0 / qr.triangle[slot, slot]
@@ -244,28 +274,26 @@ def _update_blocks(tableau: Tableau, slot: int, sign: float) -> None:
         if tableau.inside[terms.owner[column]]:
             larger = _update_row(tableau, column, tableau.loading, sign)
             tableau.drift[column] += abs(tableau.loading[column]) * math.sqrt(larger) * magnified
-    _update_outside(tableau, vectors(tableau.factor.basis, slot), sign)
 
 
 @kernel
 def _update_outside(tableau: Tableau, q: Vectors, sign: float) -> None:
     """The one pass over the data that a move makes."""
-    if not tableau.prices_entries:
-        return
     owner, residual = tableau.terms.owner, vectors(tableau.factor.residual, 0)
     for column in range(len(owner)):
-        if not tableau.inside[owner[column]]:
-            x = vectors(tableau.columns.values, column)
-            with_q = with_residual = spread(0.0)
-            for v in range(tableau.reach[column]):
-                with_q += x[v] * q[v]
-                with_residual += x[v] * residual[v]
-            tableau.overlap[column] = lane_sum(with_q)
-            tableau.vector[column] = lane_sum(with_residual)
-    for column in range(len(owner)):
-        if not tableau.inside[owner[column]]:
-            _update_row(tableau, column, tableau.overlap, -sign)
-            tableau.drift[column] += tableau.overlap[column] ** 2
+        term = owner[column]
+        if tableau.inside[term]:
+            continue
+        overlap, tableau.vector[column] = two_dots(
+            vectors(tableau.columns.values, column), q, residual, tableau.reach[column]
+        )
+        tableau.overlap[column] = overlap
+        tableau.drift[column] += overlap * overlap
+        if width(tableau.terms, term) == 1:
+            tableau.blocks[tableau.corner[term]] -= sign * overlap * overlap
+        elif column + 1 == tableau.terms.first[term + 1]:
+            for own in range(tableau.terms.first[term], column + 1):
+                _update_row(tableau, own, tableau.overlap, -sign)
     tableau.counts[WORK] += len(owner) * (len(tableau.factor.residual) + 100)
 
 
@@ -300,9 +328,14 @@ def _settle(tableau: Tableau) -> None:
     """Solve for the coefficients, and see whether the fit is perfect."""
     columns, factor, terms, sums = tableau.columns, tableau.factor, tableau.terms, tableau.sums
     rank, response = tableau.counts[RANK], len(columns.values) - 1
-    sums[SSE] = 0.0
-    if is_independent(columns, factor, rank, response, factor.along, sums[SQUARE]):
-        sums[SSE] = min(sums[SQUARE], 1.0) if rank else 1.0
+    sums[SSE] = min(sums[SQUARE], 1.0) if rank else 1.0
+    noise = NOISE * (columns.magnitude[response] + sums[SENSITIVITY])
+    if not tableau.allows_drops and sums[SQUARE] > noise * noise:
+        return
+    if not is_independent(columns, factor, rank, response, factor.along, sums[SQUARE]):
+        sums[SSE] = 0.0
+    if not tableau.allows_drops:
+        return
     sums[AMPLIFICATION] = amplification(factor.qr, rank)
     for slot in range(rank):
         tableau.vector[factor.qr.column[slot]] = factor.qr.solution[0, slot]

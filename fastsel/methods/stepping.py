@@ -41,7 +41,8 @@ class StepJob:
         most = problem.rank
         if plan.enters and len(terms.owner) == len(terms.narrowest) and plan.max_size < most:
             most = plan.max_size + 1
-        tableau = new_tableau(columns, terms, most, plan.enters)
+        swaps = plan.ranking >= MOST_GAIN
+        tableau = new_tableau(columns, terms, most, plan.enters, plan.removes or swaps)
         rows = min(_FIRST_LOG, self.most_steps + 1)
         log, masks = np.zeros((rows + 2, LOG_FIELDS)), np.zeros((rows + 1, problem.words), np.int64)
         self.walk = Walk(
@@ -58,7 +59,7 @@ class StepJob:
             log[2:],
             masks[1:],
         )
-        self._screen = new_screen(tableau, problem.words) if plan.ranking >= MOST_GAIN else None
+        self._screen = new_screen(tableau, problem.words) if swaps else None
 
     @property
     def models(self) -> int:

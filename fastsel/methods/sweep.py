@@ -41,7 +41,9 @@ class Sweep:
         self.design = as_design(data, y, options)
         self._problem = problem = Problem(self.design, {}, options.get("sigma2"))
         columns, terms = problem.for_kernels()
-        self._tableau = new_tableau(columns, terms, problem.rank, True)
+        self._tableau = new_tableau(
+            columns, terms, problem.rank, prices_entries=True, allows_drops=True
+        )
         self._design_columns = np.array(problem.columns_of(range(len(self.design.terms))), np.int64)
         operate(self._tableau, START, 0, _NO_PRICES)
         for term in self.design.term_names.find_all("start", start):

@@ -36,7 +36,11 @@ def random_rules(rng, method, criterion, oracle):
     if method != "backward" and rng.random() < 0.3:
         start = np.flatnonzero(rng.random(len(oracle.terms)) < 0.4).tolist()
         first = frozenset(start) | naive.forced
-        if naive.is_model(first) and len(first) <= oracle.max_size and naive.fit(first).p < oracle.n:
+        if (
+            naive.is_model(first)
+            and len(first) <= oracle.max_size
+            and naive.fit(first).p < oracle.n
+        ):
             rules["start"] = start
         else:
             start = ()
