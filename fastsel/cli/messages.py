@@ -11,7 +11,15 @@ _KEYWORDS = {keyword for method in METHODS.values() for keyword in method.keywor
 _QUOTED_OR_WORD = re.compile(r"""(?<!\w)(['"])(?:\\.|.)*?\1|(?<![\w-])\w+""")
 # Where a keyword that is also an English word, such as "include", means the option.
 _BEFORE_KEYWORD = ("out with ", "it in ", "is in ", "term in ", "but ")
-_PHRASES = {"missing='raise'": "--missing is raise", ", or use iter_sse": ""}
+_PHRASES = {
+    "missing='raise'": "--missing is raise",
+    ", or use iter_sse": "",
+    "stop='never'": "--stop never",
+    "with criterion": "with --criterion",
+    "use choose": "use --choose",
+    "smaller start": "smaller --start",
+    "in start or include": "in --start or --include",
+}
 
 
 def report(kind: str, message: str) -> None:

@@ -3,7 +3,22 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from fastsel.cli.options import CONSTRAINTS, CRITERION, DATA, NBEST, RUNNING, SEARCH, TOP, Options
+from fastsel.cli.options import (
+    COMPETITIVE,
+    CONSTRAINTS,
+    CRITERION,
+    DATA,
+    MOVES,
+    NBEST,
+    RUNNING,
+    SEARCH,
+    SLENTRY,
+    SLSTAY,
+    STEPS,
+    TOP,
+    Options,
+)
+from fastsel.methods.stepwise import backward, forward, maxr, minr, stepwise
 from fastsel.methods.subsets import best_models, best_subsets
 
 
@@ -21,7 +36,20 @@ def _subset_search(how_many: Options) -> dict[str, Options]:
     return {"search": how_many | CRITERION | SEARCH, "constraints": CONSTRAINTS, "running": RUNNING}
 
 
+def _stepping(rules: Options) -> dict[str, Options]:
+    return {"steps": rules | STEPS, "constraints": CONSTRAINTS, "running": RUNNING}
+
+
 METHODS = {
     "best": Method(best_subsets, "the best models of each size", _subset_search(NBEST)),
     "top": Method(best_models, "the best models of any size, best first", _subset_search(TOP)),
+    "forward": Method(forward, "a model by adding terms", _stepping(SLENTRY | MOVES)),
+    "backward": Method(backward, "a model by removing terms", _stepping(SLSTAY | MOVES)),
+    "stepwise": Method(
+        stepwise,
+        "a model by adding and removing terms",
+        _stepping(SLENTRY | SLSTAY | MOVES | COMPETITIVE),
+    ),
+    "maxr": Method(maxr, "models by the swaps that raise R2 most", _stepping(CRITERION)),
+    "minr": Method(minr, "models by the swaps that raise R2 least", _stepping(CRITERION)),
 }

@@ -69,7 +69,7 @@ def resolve_names(given: dict[str, Any], header: list[str]) -> dict[str, Any]:
         found["groups"] = columns.mapping("groups", given["groups"])
 
     terms = TypedNames("term", [*header, *found.get("groups", ())])
-    for keyword in ("include", "exclude"):
+    for keyword in ("include", "exclude", "start"):
         if keyword in given:
             found[keyword] = terms.several(keyword, given[keyword])
     if "at_most_one" in given:

@@ -35,18 +35,35 @@ def _separator(text: str) -> str:
 NBEST: Options = {"nbest": _value("N", "models of each size (default: 1)", int)}
 TOP: Options = {"top": _value("N", "models to list (default: 1)", int)}
 
+_CRITERIA = f"{', '.join(criteria.NAMES)}, or a number c for n ln(SSE/n) + cp"
 CRITERION: Options = {
-    "criterion": _value(
-        "NAME",
-        f"{', '.join(criteria.NAMES)}, or a number c for n ln(SSE/n) + cp (default: adjr2)",
-        _name_or_number,
-    ),
+    "criterion": _value("NAME", f"{_CRITERIA} (default: adjr2)", _name_or_number),
     "sigma2": _value("S2", "error variance for cp and sawa_bic (default: the full MSE)", float),
 }
 
 SEARCH: Options = {
     "method": _value("NAME", "how to search, such as enumerate (default: auto)"),
     "max_nodes": _value("N", "stop after so many nodes: a repeatable limit", int),
+}
+
+SLENTRY: Options = {
+    "slentry": _value("P", "p-value to enter (default: 0.5 in forward, 0.15 in stepwise)", float)
+}
+SLSTAY: Options = {
+    "slstay": _value("P", "p-value to stay (default: 0.1 in backward, 0.15 in stepwise)", float)
+}
+COMPETITIVE: Options = {
+    "competitive": {"action": "store_true", "help": "entries and removals compete, as in R's step"}
+}
+MOVES: Options = CRITERION | {
+    "criterion": _value("NAME", f"move by this, not by p-values: {_CRITERIA}", _name_or_number)
+}
+
+STEPS: Options = {
+    "stop": _value("NAME", "stop when this criterion stops improving; or never", _name_or_number),
+    "choose": _value("NAME", "pick the best step by this criterion, or press", _name_or_number),
+    "start": _repeatable("NAMES", "terms in the first model"),
+    "max_steps": _value("N", "stop after so many steps", int),
 }
 
 CONSTRAINTS: Options = {

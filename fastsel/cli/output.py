@@ -4,28 +4,37 @@ import json
 import math
 import re
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from fastsel.results.model import Model
+from fastsel.results.steps import Steps
 from fastsel.results.subsets import Subsets
+
+Result = Subsets | Steps
 
 # A spreadsheet may also start a cell at a semicolon, a tab or a line break.
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@])")
 
 
-def as_table(result: Subsets, coef: bool) -> str:
+def as_table(result: Result, coef: bool) -> str:
     return result.to_string() + (f"\n\n{result.best.summary()}" if coef else "")
 
 
-def as_csv(result: Subsets, coef: bool) -> str:
+def as_csv(result: Result, coef: bool) -> str:
     frame, best = result.to_frame(coef), result.best.terms
     frame = frame.rename(columns={"best": "coef_best"})
-    frame.insert(2, "best", [terms == best for terms in frame["terms"]])
+    is_best = [terms == best for terms in frame["terms"]]
+    if isinstance(result, Steps):  # which may visit a model twice
+        is_best = [step == result.best_step for step in range(len(result))]
+        for heading in ("term", "replaced") if result.method in ("maxr", "minr") else ("term",):
+            frame[heading] = frame[heading].fillna("").map(_inert)
+    frame.insert(list(frame).index("sse"), "best", is_best)
     frame["terms"] = [_inert(", ".join(terms)) for terms in frame["terms"]]
     return frame.rename(columns=_inert).to_csv(index=False, lineterminator="\n").removesuffix("\n")
 
 
-def as_json(result: Subsets, coef: bool) -> str:
+def as_json(result: Result, coef: bool) -> str:
     models = result.to_frame().to_dict("records")
     if coef:
         for row, model in zip(models, result.models, strict=True):
@@ -35,7 +44,7 @@ def as_json(result: Subsets, coef: bool) -> str:
         "criterion": result.criterion,
         "n": result.n,
         "dropped": result.dropped,
-        "proved": result.proved,
+        **_outcome(result),
         "notes": result.notes,
         "best": {"size": best.size, "terms": best.terms, "sse": best.sse, **best.criteria}
         | _coefficients(best, result),
@@ -44,7 +53,19 @@ def as_json(result: Subsets, coef: bool) -> str:
     return json.dumps(_finite(document), indent=2, allow_nan=False)
 
 
-def _coefficients(model: Model, result: Subsets) -> dict[str, Any]:
+def _outcome(result: Result) -> dict[str, Any]:
+    if isinstance(result, Subsets):
+        return {"proved": result.proved}
+    return {
+        "method": result.method,
+        "stop_reason": result.stop_reason,
+        "finished": result.finished,
+        "best_step": result.best_step,
+        "steps": [asdict(step) for step in result.steps],
+    }
+
+
+def _coefficients(model: Model, result: Result) -> dict[str, Any]:
     slopes = zip(result.columns, model.coef.tolist(), strict=True)
     return {"intercept": model.intercept, "coef": dict(slopes)}
 
@@ -63,7 +84,7 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-FORMATS: dict[str, Callable[[Subsets, bool], str]] = {
+FORMATS: dict[str, Callable[[Result, bool], str]] = {
     "table": as_table,
     "csv": as_csv,
     "json": as_json,

@@ -6,6 +6,8 @@ difference of large numbers.
 
 import math
 
+import numpy as np
+
 from fastsel.kernels.factor import add_multiple, copy, is_independent, orthogonalise, span
 from fastsel.kernels.jit import Floats, entry_point, kernel
 from fastsel.kernels.tableau import (
@@ -115,7 +117,8 @@ def _unless_perfect(tableau: Tableau, rank: int, along: Floats, square: float) -
     return square if is_independent(columns, tableau.factor, rank, response, along, square) else 0.0
 
 
-START, TOGGLE, PRICE = range(3)
+START, TOGGLE, TOGGLE_UNTESTED, PRICE = range(4)
+NO_PRICES = np.zeros(0)
 
 
 @entry_point
@@ -128,7 +131,7 @@ def operate(tableau: Tableau, action: int, term: int, prices: Floats) -> bool:
             prices[other] = sse_if_toggled(tableau, other)
     elif tableau.inside[term]:
         drop(tableau, term)
-    elif stage(tableau, term, True):
+    elif stage(tableau, term, action == TOGGLE):
         add(tableau, term)
     else:
         return False

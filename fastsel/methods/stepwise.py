@@ -141,8 +141,10 @@ def _rule(options: Any, option: str, special: str | None) -> Criterion | None:
     given = options.get(option)
     if given is None:
         return None
-    is_special = isinstance(given, str) and given.lower() == special
-    return special if is_special else check_criterion(given, option)
+    word = given.lower() if isinstance(given, str) else ""
+    if word == "press" != special:
+        raise InputError(f"{option} 'press' can only choose among the steps: give it as choose")
+    return special if word == special else check_criterion(given, option)
 
 
 def _level(

@@ -7,15 +7,13 @@ import numpy as np
 from fastsel.data.design import as_design, refuse_unknown
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats
-from fastsel.kernels.pricing import PRICE, START, TOGGLE, operate
+from fastsel.kernels.pricing import NO_PRICES, PRICE, START, TOGGLE, operate
 from fastsel.kernels.tableau import RANK, SSE, new_tableau
 from fastsel.methods.fit import FitOptions
 from fastsel.names import Name, Selection
 from fastsel.problem import Problem
 from fastsel.results import text
 from fastsel.results.model import Model, least_squares_model
-
-_NO_PRICES = np.zeros(0)
 
 
 class Sweep:
@@ -45,7 +43,7 @@ class Sweep:
             columns, terms, problem.rank, prices_entries=True, allows_drops=True
         )
         self._design_columns = np.array(problem.columns_of(range(len(self.design.terms))), np.int64)
-        operate(self._tableau, START, 0, _NO_PRICES)
+        operate(self._tableau, START, 0, NO_PRICES)
         for term in self.design.term_names.find_all("start", start):
             self._add("start", term)
 
@@ -57,7 +55,7 @@ class Sweep:
         name = self.design.terms[term]
         if self._tableau.inside[term]:
             raise InputError(f"{option}: {name!r} is already in the model")
-        if not (self._problem.bases[term] and operate(self._tableau, TOGGLE, term, _NO_PRICES)):
+        if not (self._problem.bases[term] and operate(self._tableau, TOGGLE, term, NO_PRICES)):
             raise InputError(
                 f"{option}: {name!r} is linearly dependent on the terms in the model or the"
                 " intercept"
@@ -68,7 +66,7 @@ class Sweep:
         position = self.design.term_names.find("drop", term)
         if not self._tableau.inside[position]:
             raise InputError(f"drop: {self.design.terms[position]!r} is not in the model")
-        operate(self._tableau, TOGGLE, position, _NO_PRICES)
+        operate(self._tableau, TOGGLE, position, NO_PRICES)
 
     def sse_if_toggled(self) -> Floats:
         """For each term, the SSE if it alone were added or dropped; NaN if it cannot be added."""

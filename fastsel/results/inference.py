@@ -1,6 +1,7 @@
 """Standard errors, tests and PRESS for a least-squares fit, and the report that shows them."""
 
 import math
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -63,31 +64,39 @@ class Inference:
 
     @cached_property
     def press(self) -> float:
-        rows = self.design.rows
-        if rows is None:
-            raise InputError(
-                "PRESS needs the rows, which a pickled result keeps only if they are few"
-            )
-        press = sse = 0.0
-        for block, which in rows.blocks(self.design.reduced.means):
+        def fits(block: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
             centred = block[:, 1 + self.columns]
-            squares = (block[:, -1] - centred @ self.slopes) ** 2
-            leverage = self._squared_lengths(np.nan_to_num(centred))
+            residuals = block[:, -1] - centred @ self.slopes
+            yield slice(1), residuals[None], self._squared_lengths(np.nan_to_num(centred))[None]
+
+        return float(leave_one_out(self.design, np.array([self.sse]), fits)[0])
+
+
+def leave_one_out(
+    design: Design, sse: Floats, fits: Callable[[Floats], Iterator[tuple[slice, Floats, Floats]]]
+) -> Floats:
+    """The PRESS of the models with these SSEs.
+
+    For a block of centred rows, `fits` gives some of the models at a time, with their residuals
+    and unweighted leverages as models × rows.
+    """
+    rows = design.rows
+    if rows is None:
+        raise InputError("PRESS needs the rows, which a pickled result keeps only if they are few")
+    press, found = np.zeros((2, len(sse)))
+    for block, which in rows.blocks(design.reduced.means):
+        for models, residuals, leverage in fits(block):
+            squares = residuals**2
             if rows.weights is not None:
-                squares *= rows.weights[which]
-                leverage *= rows.weights[which]
+                squares, leverage = squares * rows.weights[which], leverage * rows.weights[which]
             if rows.frequencies is not None:  # one observation is left out, not all its copies
-                leverage /= np.maximum(rows.frequencies[which], 1.0)
-            sse += squares.sum()
-            press += (
-                squares / np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.nan) ** 2
-            ).sum()
-        if (
-            not rows.is_small
-            and not abs(sse - self.sse) <= 1e-4 * self.sse + 1e-12 * self.design.sst
-        ):
-            raise InputError("PRESS needs the rows, and they have been changed since the fit")
-        return float(press if self.sse else 0 * press)
+                leverage = leverage / np.maximum(rows.frequencies[which], 1.0)
+            found[models] += squares.sum(axis=1)
+            squares /= np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.nan) ** 2
+            press[models] += squares.sum(axis=1)
+    if not rows.is_small and not np.all(abs(found - sse) <= 1e-4 * sse + 1e-12 * design.sst):
+        raise InputError("PRESS needs the rows, and they have been changed since the fit")
+    return np.where(sse > 0, press, 0 * press)
 
 
 def summarise(fit: Inference, criteria: dict[str, float]) -> list[str]:

@@ -17,6 +17,7 @@ from fastsel.results import text
 from fastsel.results.base import read_only
 from fastsel.results.collection import Collection
 from fastsel.results.model import Model
+from fastsel.results.replay import Replay
 
 _SHOWN = ("r2", "adjr2", "cp", "aic", "aicc", "sawa_bic", "sbc")
 _MOST_ROWS = 100
@@ -155,7 +156,17 @@ class Steps(Collection):
     @cached_property
     def press(self) -> Floats:
         """Each model's sum of squared leave-one-out errors. It needs the rows."""
+        if self._replay.is_well_conditioned:
+            return read_only(self._replay.press(self.sse))
         return read_only(np.array([self._fit(row).press for row in range(len(self))]))
+
+    @cached_property
+    def _replay(self) -> Replay:
+        return Replay(self._problem, self.support)
+
+    @cached_property
+    def _fitted(self) -> Floats:
+        return read_only(self._replay.fitted())
 
     @property
     def partial_r2(self) -> Floats:
