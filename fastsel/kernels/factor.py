@@ -83,9 +83,9 @@ def orthogonalise(factor: Factor, rank: int, x: Vectors, along: Floats) -> float
     """Move the part of x that the first slots span into `along`; return the square of the rest."""
     length = span(factor)
     square = dot(x, x, length)
-    for _ in range(3):
-        for slot in range(0, rank - 3, 4):
-            _take_out_four(factor, slot, x, along)
+    for attempt in range(3):
+        for slot in range(0, rank - 3, 4):  # back the way it came, which is still in the cache
+            _take_out_four(factor, rank - rank % 4 - 4 - slot if attempt & 1 else slot, x, along)
         for slot in range(rank - rank % 4, rank):
             q = vectors(factor.basis, slot)
             part = dot(q, x, length)

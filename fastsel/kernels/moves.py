@@ -132,9 +132,12 @@ def is_allowed(walk: Walk, kind: int, term: int) -> bool:
     """Whether the constraints, and the need for a residual degree of freedom, allow this move."""
     tableau, plan, size = walk.tableau, walk.plan, walk.progress[SIZE]
     if kind == ENTRY:
+        if not tableau.counts[RANK] + width(tableau.terms, term) < plan.total_df:
+            return False
+        if tableau.terms.rule_of[term] < 0:
+            return bool(size < plan.max_size)
         return bool(
-            tableau.counts[RANK] + width(tableau.terms, term) < plan.total_df
-            and size + _size_of(walk, term) <= plan.max_size
+            size + _size_of(walk, term) <= plan.max_size
             and not _touches(walk, term, NEEDS)
             and not _touches(walk, term, BARS)
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastsel.kernels.factor import add_multiple, copy, is_independent, orthogonalise, span
 from fastsel.kernels.jit import Floats, entry_point, kernel
+from fastsel.kernels.qr import RANK_TOLERANCE, SAFE_CLEARANCE
 from fastsel.kernels.tableau import (
     DROPS,
     NOISE,
@@ -21,6 +22,7 @@ from fastsel.kernels.tableau import (
     Tableau,
     add,
     drop,
+    has_drifted,
     refresh,
     reset,
     retire,
@@ -36,35 +38,52 @@ _LEAST_PIVOT = 1e-6  # within a block, as a share of the diagonal entry
 @kernel
 def sse_if_toggled(tableau: Tableau, term: int) -> float:
     """SSE/SST with this term's place reversed; NaN if it depends on the model."""
-    inside, sums, magnitude = tableau.inside[term], tableau.sums, tableau.columns.magnitude
+    inside, sums = tableau.inside[term], tableau.sums
     first, count = tableau.terms.first[term], width(tableau.terms, term)
     if not inside and (
         tableau.dependent_at[term] > tableau.counts[DROPS]
         or tableau.counts[RANK] + count > tableau.most
     ):
         return math.nan
-    refresh(tableau, term)
-    safe, least_share = True, 1.0
-    if count > 1:
-        safe, least_share = _solve_block(tableau, term), _LEAST_PIVOT
-    change = gross = 0.0
-    noise = magnitude[len(magnitude) - 1] + sums[SENSITIVITY]
-    for i in range(count):
-        diagonal, v = (
-            tableau.blocks[tableau.corner[term] + i * (count + 1)],
-            tableau.vector[first + i],
-        )
-        x = tableau.scratch[i, count] if count > 1 else v / diagonal
-        change += x * v
-        gross += x * x * diagonal
-        if not inside:
-            scale = magnitude[first + i] + sums[SENSITIVITY]
-            safe &= least_share * diagonal > (NOISE * scale) ** 2
-            noise += abs(x) * scale
+    if count == 1:
+        if has_drifted(tableau, first, tableau.corner[term]):
+            refresh(tableau, term)
+        diagonal, v = tableau.blocks[tableau.corner[term]], tableau.vector[first]
+        change = gross = v * v / diagonal
+        scale, least_pivot = tableau.columns.magnitude[first], diagonal
+    else:
+        change, gross, scale, least_pivot = _price_block(tableau, term)
+    # Rounding error in a column's residual; and, squared, the most it adds to that in y's.
+    noise = RANK_TOLERANCE * (scale + count * sums[SENSITIVITY])
+    added_noise = noise * noise * (change if inside else gross / least_pivot)
     sse = sums[SQUARE] + (change if inside else -change)
-    if safe and sse > (NOISE * noise) ** 2 and gross < _MOST_CANCELLATION * sse:
+    if (
+        (inside or least_pivot > (SAFE_CLEARANCE * noise) ** 2)
+        and sse > 3 * (sums[NOISE] ** 2 + added_noise)
+        and gross < _MOST_CANCELLATION * sse
+    ):
         return float(sse if inside else min(sse, sums[SSE]))
     return _sse_without(tableau, term) if inside else _sse_with(tableau, term)
+
+
+@kernel
+def _price_block(tableau: Tableau, term: int) -> tuple[float, float, float, float]:
+    """v'B⁻¹v; the same without its cancellation; Σ‖x_i‖; a floor under the pivots. Or NaNs."""
+    first, count = tableau.terms.first[term], width(tableau.terms, term)
+    refresh(tableau, term)
+    if not _solve_block(tableau, term):
+        return math.nan, math.nan, math.nan, math.nan
+    change, gross, scale, least = 0.0, 0.0, 0.0, math.inf
+    for i in range(count):
+        x, diagonal = (
+            tableau.scratch[i, count],
+            tableau.blocks[tableau.corner[term] + i * (count + 1)],
+        )
+        change += x * tableau.vector[first + i]
+        gross += x * x * diagonal
+        scale += tableau.columns.magnitude[first + i]
+        least = min(least, diagonal)
+    return change, gross, scale, _LEAST_PIVOT * least
 
 
 @kernel

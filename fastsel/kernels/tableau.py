@@ -32,21 +32,22 @@ from fastsel.kernels.factor import (
     two_dots,
 )
 from fastsel.kernels.jit import Floats, Ints, kernel
-from fastsel.kernels.qr import RANK_TOLERANCE, SAFE_CLEARANCE, Columns, amplification, solve
+from fastsel.kernels.qr import RANK_TOLERANCE, Columns, amplification, solve
 from fastsel.kernels.tree import Terms, width
 from fastsel.kernels.vector import LANES, Vectors, vector_zeros, vectors
 
 _EPS = sys.float_info.epsilon
-NOISE = SAFE_CLEARANCE * RANK_TOLERANCE
 _MOST_DRIFT = 1e3
 _HARMLESS_GROWTH = 1e4  # a loose bound below this is not worth a solve to tighten
+_FAR_FROM_PERFECT = 100.0
 _DROPS_BETWEEN_REBUILDS = 256
 
 # `counts`: the columns in; the drops ever, and at the last rebuild; multiply-adds done, roughly.
 RANK, DROPS, REBUILT_AT, WORK = range(4)
 # `sums`: SSE/SST, zero for a perfect fit; the residual's square, and its peak since it was last
-# made orthogonal to Q; a bound on Σ|c_i|·‖x_i‖ for any unit vector; 1 + Σ|coefficient|.
-SSE, SQUARE, PEAK, SENSITIVITY, AMPLIFICATION = range(5)
+# made orthogonal to Q; a bound on Σ|c_i|·‖x_i‖ for any unit vector; 1 + Σ|coefficient|; a bound on
+# the residual that the rank test takes for a perfect fit.
+SSE, SQUARE, PEAK, SENSITIVITY, AMPLIFICATION, NOISE = range(6)
 
 
 class Tableau(NamedTuple):
@@ -80,7 +81,7 @@ def new_tableau(
         widths = np.diff(terms.first)
         entries, widest = int(widths @ widths), int(widths.max())
     whole = np.zeros((4, max(len(terms.first), count, 4)), np.int64)
-    real = vector_zeros(5, max(count, 5))
+    real = vector_zeros(5, max(count, 6))
     return Tableau(
         columns,
         terms,
@@ -197,9 +198,13 @@ def refresh(tableau: Tableau, term: int) -> None:
     """Recompute a term's block from the factor, if it has drifted."""
     first, count = tableau.terms.first[term], width(tableau.terms, term)
     for i in range(count):
-        diagonal = tableau.blocks[tableau.corner[term] + i * (count + 1)]
-        if not tableau.drift[first + i] <= _MOST_DRIFT * diagonal:
+        if has_drifted(tableau, first + i, tableau.corner[term] + i * (count + 1)):
             _recompute(tableau, term)
+
+
+@kernel
+def has_drifted(tableau: Tableau, column: int, diagonal_entry: int) -> bool:
+    return not tableau.drift[column] <= _MOST_DRIFT * tableau.blocks[diagonal_entry]
 
 
 @kernel
@@ -329,11 +334,11 @@ def _settle(tableau: Tableau) -> None:
     columns, factor, terms, sums = tableau.columns, tableau.factor, tableau.terms, tableau.sums
     rank, response = tableau.counts[RANK], len(columns.values) - 1
     sums[SSE] = min(sums[SQUARE], 1.0) if rank else 1.0
-    noise = NOISE * (columns.magnitude[response] + sums[SENSITIVITY])
-    if not tableau.allows_drops and sums[SQUARE] > noise * noise:
-        return
-    if not is_independent(columns, factor, rank, response, factor.along, sums[SQUARE]):
-        sums[SSE] = 0.0
+    sums[NOISE] = RANK_TOLERANCE * (columns.magnitude[response] + sums[SENSITIVITY])
+    if tableau.allows_drops or not sums[SQUARE] > (_FAR_FROM_PERFECT * sums[NOISE]) ** 2:
+        sums[NOISE] = RANK_TOLERANCE * solve(columns, factor.qr, rank, response, factor.along)
+        if not math.sqrt(sums[SQUARE]) > sums[NOISE]:
+            sums[SSE] = 0.0
     if not tableau.allows_drops:
         return
     sums[AMPLIFICATION] = amplification(factor.qr, rank)

@@ -237,7 +237,7 @@ def _settle_criterion(
         named = ["ebic"]
         if procedure.choose is None:
             problem.notes.append(
-                "With so many candidates, noise passes an F test: choose='ebic' picks a safer model."
+                "Among so many candidates, noise passes F tests: choosing by ebic is safer."
             )
     size = sum(len(problem.partners(term)) for term in start) if problem.residual_df <= 0 else 0
     criterion = problem.settle_defaults(named[0] if named else None, options.get("max_size"), size)

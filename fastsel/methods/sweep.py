@@ -72,7 +72,8 @@ class Sweep:
         """For each term, the SSE if it alone were added or dropped; NaN if it cannot be added."""
         prices = np.full(len(self.design.terms), np.nan)
         operate(self._tableau, PRICE, 0, prices)
-        return prices * self.design.sst
+        prices *= self.design.sst
+        return prices
 
     def __contains__(self, term: Name) -> bool:
         return bool(self._tableau.inside[self.design.term_names.find("in", term)])

@@ -233,7 +233,7 @@ class Steps(Collection):
         procedure, yardstick = self._procedure, self._problem.yardstick
         criteria: list[Criterion] = [name for name in _SHOWN if yardstick.is_available(name)]
         used = procedure.criterion, procedure.stop, procedure.choose
-        criteria += [rule for rule in used if rule not in (None, "never")]  # type: ignore[misc]
+        criteria += [rule for rule in used if rule not in (None, "never")]
         if self.criterion == "ebic":
             criteria.append("ebic")
         winners = {criterion: self._winner(criterion) for criterion in dict.fromkeys(criteria)}

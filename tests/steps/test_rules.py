@@ -57,7 +57,7 @@ def test_more_columns_than_rows():
     assert (result.steps[0].term, result.best.size, result.stop_reason) == ("x0", 4, "max_size")
     assert np.isnan(result.values("cp")).all()
     assert fs.forward(X, y, max_size=20, slentry=1).stop_reason == "no degrees of freedom"
-    assert fs.backward(X, y, start=range(6), criterion="ebic").best.terms == ("x0",)
+    assert fs.backward(X, y, start=range(6), slstay=1e-4).best.terms == ("x0",)
     with refused("no residual degrees of freedom; use forward"):
         fs.backward(X, y)
     with refused("give sigma2"):
