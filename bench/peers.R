@@ -2,12 +2,20 @@
 # FILE holds [X y] as doubles, by columns. Each adapter returns the SSEs of the models it chose.
 
 sse_by_size <- function(fit) na.omit(fit$submodel$RSS)
+whole_path <- function(x, y, method) {
+  regsubsets(x, y, nvmax = ncol(x), method = method, really.big = TRUE)$ress
+}
 
 adapters <- list(
   unpruned = function(x, y) sse_by_size(lmSubsets_fit(cbind(1, x), y, include = 1, .algo = "dca")),
   every_size = function(x, y) sse_by_size(lmSubsets_fit(cbind(1, x), y, include = 1)),
   best_sbc = function(x, y) lmSelect_fit(cbind(1, x), y, include = 1, penalty = "BIC")$submodel$RSS,
-  leaps = function(x, y) regsubsets(x, y, nvmax = ncol(x), really.big = TRUE)$ress[-1]
+  leaps = function(x, y) regsubsets(x, y, nvmax = ncol(x), really.big = TRUE)$ress[-1],
+  forward = function(x, y) whole_path(x, y, "forward"),
+  backward = function(x, y) whole_path(x, y, "backward"),
+  step = function(x, y) {
+    step(lm(y ~ ., data.frame(x, y)), direction = "backward", trace = 0)$anova$"Resid. Dev"
+  }
 )
 
 arguments <- commandArgs(trailingOnly = TRUE)

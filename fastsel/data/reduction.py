@@ -40,6 +40,7 @@ class Reduced(NamedTuple):
     means: Floats  # zero without an intercept
     norms: Floats  # about the means; zero for a column that the intercept explains
     total_weight: float
+    most_t: float  # a bound on ‖R⁻¹‖² for X and any subset of it; infinite if none is known
 
     def least_squares(self, columns: Sequence[int] | Ints) -> LeastSquares:
         qr = new_qr(self.columns, len(columns))
@@ -64,7 +65,7 @@ class Reduced(NamedTuple):
 def reduce_rows(rows: Rows, intercept: bool, means: Floats | None = None) -> Reduced:
     """The rows as a triangle; or as they are, if few. Rough `means` save a pass over them."""
     shift = np.zeros(rows.width) if not intercept else rows.means() if means is None else means
-    used = rows.used
+    used, most_t = rows.used, math.inf
     read = partial(_weighted_blocks, rows, shift, intercept)
     if used <= rows.width:
         factor = np.vstack([block.copy() for block in read()])
@@ -73,14 +74,14 @@ def reduce_rows(rows: Rows, intercept: bool, means: Floats | None = None) -> Red
     elif used * rows.width**2 < _CHEAP_QR:
         factor = _orthogonal_factor(read())
     elif (quick := _cholesky_factor(read, used, rows.width + intercept)) is not None:
-        factor = quick
+        factor, most_t = quick, _MOST_T
     else:
         factor = _orthogonal_factor(read())
     if not intercept:
-        return _scaled(factor, shift, 0.0)
+        return _scaled(factor, shift, 0.0, most_t)
     # The column of ones takes out what the shift missed, to the precision of the centred values.
     root_weight = factor[0, 0]
-    return _scaled(factor[1:, 1:], shift + factor[0, 1:] / root_weight, root_weight)
+    return _scaled(factor[1:, 1:], shift + factor[0, 1:] / root_weight, root_weight, most_t)
 
 
 def _weighted_blocks(rows: Rows, shift: Floats, intercept: bool) -> Iterator[Floats]:
@@ -189,7 +190,7 @@ def _column_norms(matrix: Floats) -> Floats:
     return np.hypot.reduce(matrix, axis=0, initial=0.0)  # type: ignore[no-any-return]
 
 
-def _scaled(centred: Floats, means: Floats, root_weight: float) -> Reduced:
+def _scaled(centred: Floats, means: Floats, root_weight: float, most_t: float) -> Reduced:
     norms = _column_norms(centred)
     uncentred = np.hypot(norms, means * root_weight)
     divisors = norms
@@ -199,4 +200,6 @@ def _scaled(centred: Floats, means: Floats, root_weight: float) -> Reduced:
     values = vector_zeros(len(norms), len(centred) + 1)
     np.divide(centred.T, divisors[:, None], out=values[:, : len(centred)])
     magnitude = np.maximum(uncentred / divisors, 1.0)
-    return Reduced(Columns(values, magnitude), len(centred), means, norms, float(root_weight) ** 2)
+    return Reduced(
+        Columns(values, magnitude), len(centred), means, norms, float(root_weight) ** 2, most_t
+    )

@@ -21,12 +21,13 @@ class Factor(NamedTuple):
     along: Floats
     residual: Floats
     spare: Floats  # three rows of scratch
+    passes: int  # of Gram-Schmidt, at most
 
 
-def new_factor(columns: Columns, most_columns: int) -> Factor:
+def new_factor(columns: Columns, most_columns: int, passes: int) -> Factor:
     qr = new_qr(columns, most_columns)
     rows = vector_zeros(5, columns.values.shape[1])
-    return Factor(qr, qr.reflectors, rows[0], rows[1], rows[2:])
+    return Factor(qr, qr.reflectors, rows[0], rows[1], rows[2:], passes)
 
 
 @kernel
@@ -83,7 +84,7 @@ def orthogonalise(factor: Factor, rank: int, x: Vectors, along: Floats) -> float
     """Move the part of x that the first slots span into `along`; return the square of the rest."""
     length = span(factor)
     square = dot(x, x, length)
-    for attempt in range(3):
+    for attempt in range(factor.passes):
         for slot in range(0, rank - 3, 4):  # back the way it came, which is still in the cache
             _take_out_four(factor, rank - rank % 4 - 4 - slot if attempt & 1 else slot, x, along)
         for slot in range(rank - rank % 4, rank):

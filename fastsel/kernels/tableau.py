@@ -57,6 +57,7 @@ class Tableau(NamedTuple):
     most: int  # the columns that a model can hold
     prices_entries: bool  # if not, the blocks and vectors of terms out are left to go stale
     allows_drops: bool  # if not, the blocks and vectors of terms in are not kept
+    is_benign: bool  # every model is known to be well conditioned, and none is ever left
     counts: Ints
     sums: Floats
     inside: Ints  # by term: 1 if in
@@ -72,9 +73,18 @@ class Tableau(NamedTuple):
 
 
 def new_tableau(
-    columns: Columns, terms: Terms, most: int, prices_entries: bool, allows_drops: bool
+    columns: Columns,
+    terms: Terms,
+    most: int,
+    prices_entries: bool,
+    allows_drops: bool,
+    most_t: float = math.inf,
 ) -> Tableau:
-    """Room for models of up to `most` columns. Call `reset` before any move."""
+    """Room for models of up to `most` columns. Call `reset` before any move.
+
+    `most_t` is given where the columns came from a cross-product, and bounds ‖R⁻¹‖². One pass of
+    Gram-Schmidt then loses no more than that did.
+    """
     count, rows = columns.values.shape
     entries, widest = count - 1, 1
     if entries > len(terms.narrowest):
@@ -82,13 +92,17 @@ def new_tableau(
         entries, widest = int(widths @ widths), int(widths.max())
     whole = np.zeros((4, max(len(terms.first), count, 4)), np.int64)
     real = vector_zeros(5, max(count, 6))
+    is_benign = most_t < math.inf and not allows_drops
+    if is_benign:
+        real[0, SENSITIVITY] = math.sqrt(most_t * (columns.magnitude @ columns.magnitude))
     return Tableau(
         columns,
         terms,
-        new_factor(columns, most),
+        new_factor(columns, most, 1 if is_benign else 3),
         most,
         prices_entries,
         allows_drops,
+        is_benign,
         np.zeros(4, np.int64),
         real[0],
         whole[0],
@@ -247,7 +261,7 @@ def _update_blocks(tableau: Tableau, slot: int, sign: float) -> None:
     """Account for the last slot's direction q joining the model (sign 1) or leaving it (-1)."""
     if tableau.allows_drops:
         _update_inside(tableau, slot, sign)
-    else:
+    elif not tableau.is_benign:
         _bound_growth(tableau, slot)
     if tableau.prices_entries:
         _update_outside(tableau, vectors(tableau.factor.basis, slot), sign)

@@ -16,7 +16,7 @@ from fastsel.problem import Problem
 
 ONE_TASK = np.zeros((1, 1), np.int64)
 _WORK_A_SECOND = 2e10
-_FIRST_LOG = 64
+_FIRST_LOG = 256
 _MOST_LOG_WORDS = 1 << 25  # 256 MB
 
 
@@ -42,7 +42,9 @@ class StepJob:
         if plan.enters and len(terms.owner) == len(terms.narrowest) and plan.max_size < most:
             most = plan.max_size + 1
         swaps = plan.ranking >= MOST_GAIN
-        tableau = new_tableau(columns, terms, most, plan.enters, plan.removes or swaps)
+        tableau = new_tableau(
+            columns, terms, most, plan.enters, plan.removes or swaps, problem.design.reduced.most_t
+        )
         rows = min(_FIRST_LOG, self.most_steps + 1)
         log, masks = np.zeros((rows + 2, LOG_FIELDS)), np.zeros((rows + 1, problem.words), np.int64)
         self.walk = Walk(

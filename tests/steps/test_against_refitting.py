@@ -130,3 +130,20 @@ def test_a_group_that_is_itself_ill_conditioned(name):
     rules, path = whole_path(NaiveSteps(ExactOracle(X, y, terms)), name)
     result = getattr(fs, name)(X, y, groups={"powers": terms[0], "pair": terms[2]}, **rules)
     assert_finds(result, path)
+
+
+@pytest.mark.parametrize("noise", [1.0, 1e-4])
+@pytest.mark.parametrize("correlation", [0.5, 0.99])
+def test_forward_from_a_cross_product_is_within_the_tie_tolerance(correlation, noise):
+    X, y = gaussian(4, 6000, 140, correlation, 0)
+    y = X[:, ::3].sum(axis=1) + noise * y
+    design = fs.Design(X, y)
+    assert design.reduced.most_t < np.inf
+    result = fs.forward(design, slentry=1)
+    order = [design.terms.index(step.term) for step in result.steps]
+    along = np.linalg.qr(np.column_stack([np.ones(6000), X[:, order], y]), "r")[1:, -1]
+    assert_allclose(result.sse, np.cumsum(along[::-1] ** 2)[::-1], rtol=5e-11)
+    sweep = fs.Sweep(design)
+    for term, sse in zip(order, result.sse[1:], strict=True):
+        assert sse <= sweep.sse_if_toggled().min() * (1 + 2e-10)
+        sweep.add(term)
