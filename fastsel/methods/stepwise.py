@@ -4,20 +4,22 @@ import math
 from numbers import Real
 from typing import Any, Literal, NamedTuple, Unpack
 
+from fastsel.constraints import ConstraintOptions
 from fastsel.criteria import Criterion, check_criterion
 from fastsel.data.design import as_design, refuse_unknown
+from fastsel.data.sample import DataOptions
 from fastsel.errors import InputError, one_of, whole_number
 from fastsel.kernels import moves
 from fastsel.kernels.moves import Plan
 from fastsel.methods.stepping import ONE_TASK, StepJob, first_model
-from fastsel.methods.subsets import SearchOptions
 from fastsel.names import Selection
 from fastsel.problem import Problem
 from fastsel.results.steps import Ending, Procedure, Steps
-from fastsel.runtime import Runner
+from fastsel.runtime import Runner, RunOptions
 
 
-class StepOptions(SearchOptions, total=False):
+class StepOptions(DataOptions, ConstraintOptions, RunOptions, total=False):
+    sigma2: float | None
     criterion: Criterion | None
     stop: Criterion | Literal["never"] | None
     choose: Criterion | Literal["press"] | None
