@@ -83,6 +83,10 @@ def _product(a: list[int], b: list[int], most: int) -> list[int]:
     return result
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{describe_count(count)} {noun}{'' if count == 1 else 's'}"
+
+
 def describe_count(count: int) -> str:
     if count < 10**13:
         return f"{count:,}"

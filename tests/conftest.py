@@ -19,7 +19,7 @@ def shared():
     return SHARED
 
 
-@pytest.fixture(params=["enumerate"])
+@pytest.fixture(params=["enumerate", "bound"])
 def method(request):
     """Each way to search. All must give the same answer."""
     return request.param

@@ -108,7 +108,7 @@ def test_a_cut_search_finds_terms_that_stand_out(method):
 def test_gaps_cover_the_true_optimum(method):
     design = fs.Design(*gaussian(1, 100, 28))
     exact = fs.best_subsets(design, nbest=2, method=method)
-    cut = fs.best_subsets(design, nbest=2, time_limit=1e-6, threads=1, method=method)
+    cut = fs.best_subsets(design, nbest=2, max_nodes=200, method=method)
     assert not cut.proved
     for size, rows in itertools.groupby(range(len(cut)), cut.sizes.__getitem__):
         for row, best in zip(rows, exact.sse[exact.sizes == size], strict=False):

@@ -159,7 +159,7 @@ def _sort_weights(work: Floats, count: int) -> float:
 
 @kernel
 def _without_lost_ties(search: Search, node: Ints, level: int, room: int) -> int:
-    """Close the sizes at which the node can only tie, and the terms that could tie come too late."""
+    """Close the sizes at which the node can only tie, and only with terms that come too late."""
     board, trial, size = search.board, search.trial, bits.count(node[TAKEN])
     extra = search.sweeps.levels[level, SLOPES] - size
     while room > 0:

@@ -13,6 +13,7 @@ from fastsel.kernels.swaps import new_screen, take_swaps
 from fastsel.kernels.tableau import new_tableau
 from fastsel.names import Selection
 from fastsel.problem import Problem
+from fastsel.runtime import Job
 
 ONE_TASK = np.zeros((1, 1), np.int64)
 _WORK_A_SECOND = 2e10
@@ -20,10 +21,8 @@ _FIRST_LOG = 256
 _MOST_LOG_WORDS = 1 << 25  # 256 MB
 
 
-class StepJob:
+class StepJob(Job):
     """Each step depends on the last, so this is a single task, for the caller's own thread."""
-
-    is_brief = True
 
     def __init__(
         self,

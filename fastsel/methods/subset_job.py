@@ -99,4 +99,5 @@ class SubsetJob(TreeJob):
         sse = found.rows[:, SSE]
         sizes = np.bitwise_count(found.masks.view(np.uint64)).sum(axis=1)
         rival = np.minimum(lowest[sizes] if self.contests > 1 else lowest.min(), sse)
-        return 1 - np.divide(rival, sse, out=np.ones_like(sse), where=sse > 0)
+        gaps: Floats = 1 - np.divide(rival, sse, out=np.ones_like(sse), where=sse > 0)
+        return gaps

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from fastsel.counting import counted
 from fastsel.criteria import Criterion
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats, Ints
@@ -293,7 +294,7 @@ class Steps(Collection):
             stop = procedure.stop
             rules.append("never stopping" if stop == "never" else f"stopping by {_heading(stop)}")
         title = ", ".join([f"{_TITLES[self.method]} for {text.one_line(design.response)}", *rules])
-        lines = [f"{title}: n = {self.n:,}, {self._problem.yardstick.k:,} terms"]
+        lines = [f"{title}: n = {self.n:,}, {counted(self._problem.yardstick.k, 'term')}"]
         if first := self._terms_of(0):
             everything = len(first) == len(self.terms)
             lines.append(f"Start: {'all terms' if everything else self._listed(0)}")

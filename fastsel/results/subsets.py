@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsel.counting import SubsetCounter, describe_count
+from fastsel.counting import SubsetCounter, counted
 from fastsel.criteria import Criterion
 from fastsel.kernels.jit import Floats
 from fastsel.kernels.ranking import Entries
@@ -82,7 +82,7 @@ class Subsets(Collection):
         title = (
             f"{what} for {text.one_line(design.response)},"
             f" by {text.criterion_heading(self.criterion)}: n = {self.n:,},"
-            f" {self._problem.yardstick.k:,} terms, {describe_count(self.n_subsets)} subsets"
+            f" {counted(self._problem.yardstick.k, 'term')}, {counted(self.n_subsets, 'subset')}"
         )
         if self.proved:
             return [f"{title}, proved optimal"]
