@@ -6,16 +6,12 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from bench.measure import Timed
+
 _ADAPTERS = Path(__file__).with_name("peers.R")
-
-
-class Timed(NamedTuple):
-    seconds: float
-    answer: object  # None if the time ran out
 
 
 @functools.cache
@@ -27,7 +23,7 @@ def r_version(package):
     return subprocess.run(command, capture_output=True, text=True).stdout or None
 
 
-def run_r(package, adapter, X, y, timeout):
+def run_r(package, adapter, X, y, timeout=120):
     """Time one of the adapters in peers.R; None if its package is not installed."""
     if r_version(package) is None:
         return None
