@@ -14,6 +14,7 @@ from fastsel.errors import InputError, listing
 
 _MOST_LEVELS = 5_000  # memory grows as the square of the number of columns, and time as the cube
 _MOST_NUMBERED_LEVELS = 20  # text such as "4", "6", "8" is a factor; with more values, doubtful
+_BLOCK = 1 << 15  # rows at a time, where numpy and pandas would make 64-bit codes of them all
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?(\d[\d.,' \xa0]*|[.,]\d+)([eE][-+]?\d+)? ?[%$€£)]?")
 
 
@@ -54,20 +55,18 @@ def require_numbers(role: str, name: str, column: Any) -> Numbers:
 
 def as_factor(name: str, column: Any) -> Factor:
     """Levels are in a categorical's own order, or else sorted. Blank text is missing."""
-    import pandas as pd
-
     is_category = column.dtype.name == "category"
     try:
         if is_category:
-            codes, found = column.cat.codes.to_numpy(), column.cat.categories
-        else:  # without a hint, pandas makes room for as many levels as there are rows
-            codes, found = pd.factorize(column, size_hint=64)
+            codes, found = column.cat.codes.to_numpy(), column.cat.categories.tolist()
+        else:
+            codes, found = _factorize(column)
     except (TypeError, NotImplementedError) as error:
         raise InputError(
             f"column {name!r} holds lists or records, not single values; leave it out with"
             " predictors"
         ) from error
-    values = [value.strip() if isinstance(value, str) else value for value in found.tolist()]
+    values = [value.strip() if isinstance(value, str) else value for value in found]
     levels = list(dict.fromkeys(value for value in values if value != ""))
     if not is_category:
         levels.sort(key=lambda value: (0, value) if isinstance(value, Real) else (1, str(value)))
@@ -75,16 +74,35 @@ def as_factor(name: str, column: Any) -> Factor:
     return without_unused(factor, factor.codes >= 0) if is_category else factor
 
 
+def _factorize(column: Any) -> tuple[Numbers, list[Any]]:
+    import pandas as pd
+
+    known: dict[Any, int] = {}
+    blocks = []
+    for start in range(0, len(column) or 1, _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        codes, found = pd.factorize(getattr(column, "iloc", column)[rows], size_hint=64)
+        blocks.append(_translated(codes, [known.setdefault(v, len(known)) for v in found.tolist()]))
+    return np.concatenate(blocks), list(known)
+
+
+def _translated(codes: Numbers, new_codes: list[int]) -> Numbers:
+    narrowest = np.min_scalar_type(-1 - max([0, *new_codes]))
+    return np.array([*new_codes, -1], narrowest)[codes]
+
+
 def recode(factor: Factor, levels: tuple[Any, ...]) -> Factor:
     """The same values against other levels; a value that is not among them becomes missing."""
     position = {level: code for code, level in enumerate(levels)}
-    new_codes = np.array([*(position.get(level, -1) for level in factor.levels), -1])
-    return Factor(levels, new_codes.astype(np.min_scalar_type(-1 - len(levels)))[factor.codes])
+    return Factor(levels, _translated(factor.codes, [position.get(v, -1) for v in factor.levels]))
 
 
 def _level_counts(factor: Factor, keep: Numbers | None) -> Numbers:
     codes = factor.codes if keep is None else factor.codes[keep]
-    return np.bincount(codes, minlength=len(factor.levels))
+    counts = np.zeros(len(factor.levels), np.int64)
+    for start in range(0, len(codes), _BLOCK):
+        counts += np.bincount(codes[start : start + _BLOCK], minlength=len(counts))
+    return counts
 
 
 def without_unused(factor: Factor, keep: Numbers | None) -> Factor:
@@ -118,8 +136,10 @@ def implicit_factor(name: str, column: Any) -> Factor:
     counts = _level_counts(factor, factor.codes >= 0)
     numeric = np.array([bool(_NUMBER_LIKE.fullmatch(text)) for text in texts], bool)
     numbered = all(text.isdigit() for text in texts) and len(texts) <= _MOST_NUMBERED_LEVELS
-    mostly_numeric = 2 * counts[numeric].sum() > counts.sum() or 2 * numeric.sum() > len(texts) + 1
-    if mostly_numeric and not numbered:
+    # One number among words may be a name, as 911 is among cars. Two are taken for a column of
+    # numbers, however many rows hold junk.
+    lone = numeric.sum() == 1 and len(texts) > 2 and 2 * counts[numeric].sum() <= counts.sum()
+    if numeric.any() and not lone and not numbered:
         words = [text for text, is_number in zip(texts, numeric, strict=True) if not is_number]
         fault = (
             f"numbers, but also {listing(words, 3)}"

@@ -76,6 +76,8 @@ def test_a_terms_degrees_of_freedom_are_given_the_terms_it_requires(frame, metho
     [
         ([f"id{row}" for row in range(30)], "looks like an identifier"),
         (["1.5", "2.5", "3.5"] * 9 + ["?"] * 3, "numbers, but also '?'"),
+        (["0", "1"] + ["?"] * 28, "numbers, but also '?'"),
+        (["0", "1"] + ["?", "-", "n/a", "refused"] * 7, "numbers, but also '-'"),
         (["$1,200", "$900"] * 15, "numbers as text"),
         (pd.to_datetime(["2020-01-01", "2021-01-01"] * 15), "datetime64"),
         (pd.to_timedelta([1, 2] * 15, unit="D"), "timedelta64"),
@@ -89,6 +91,16 @@ def test_a_column_that_is_plainly_no_factor_is_refused_until_declared(frame, col
     with pytest.raises(fs.InputError, match=r"'odd'.*predictors.*categorical"):
         fs.Design(table, "y")
     assert fs.Design(table, "y", categorical="odd").df["odd"] == len(set(column)) - 1
+
+
+def test_one_number_among_words_is_a_level(frame):
+    assert fs.Design(frame.assign(g=["Civic", "911", "Golf"] * 10), "y").df["g"] == 2
+
+
+def test_levels_that_first_appear_late_in_a_long_column_are_kept():
+    codes = np.arange(99_900) // 333
+    y = np.random.default_rng(0).normal(size=300)[codes]
+    assert_allclose(fs.fit(codes, y, categorical=0).predict(codes), y, atol=1e-9)
 
 
 @pytest.mark.parametrize("kind", ["text", "category", "declared"])

@@ -39,6 +39,16 @@ def test_a_tall_table_is_reduced_in_a_quarter_of_its_size(tall, kind):
     assert peak_bytes(lambda: fs.Design(table, y, **options)) < X.nbytes / 4
 
 
+@pytest.mark.parametrize("dtype", ["str", "object", "category", "float"])
+def test_a_narrow_table_with_a_factor_is_reduced_in_a_quarter_of_its_size(dtype):
+    rng = np.random.default_rng(0)
+    levels = np.array([1, 2, 3] if dtype == "float" else ["a", "b", "c"], object)
+    table = pd.DataFrame(rng.random((500_000, 4)), columns=list("abcd"))
+    table["g"] = pd.Series(rng.choice(levels, 500_000), dtype=dtype)
+    y, declared = rng.random(500_000), "g" if dtype == "float" else None
+    assert peak_bytes(lambda: fs.Design(table, y, categorical=declared)) < 5 * y.nbytes / 4
+
+
 def test_a_categorical_column_is_read_by_its_codes(tall):
     X, y = tall
     table = pd.DataFrame(X[:, :8]).assign(g=pd.Categorical(y > 0.5))
