@@ -12,6 +12,7 @@ from fastsel.cli.methods import METHODS
 from fastsel.cli.output import FORMATS
 from fastsel.cli.parser import build_parser
 from fastsel.errors import InputError
+from fastsel.extras import MissingExtraError
 
 __all__ = ["main"]
 
@@ -26,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: report("warning", str(message))
             _run(vars(build_parser().parse_args(argv)))
-    except InputError as error:
+    except (InputError, MissingExtraError) as error:
         report("error", in_command_line_terms(str(error)))
         return BAD_INPUT
     except KeyboardInterrupt:

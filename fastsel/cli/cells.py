@@ -18,12 +18,13 @@ _MISSING_AMONG_NUMBERS = _ALWAYS_MISSING | _MISSING_OR_LEVEL | {"none"}
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
 _PUNCTUATED_NUMBER = re.compile(r"[-+−]?[\d.,'’\s]*\d([eE][-+]?\d+)?")
+_DRESSED_NUMBER = re.compile(r"[-(]?[$€£¥]? ?-?[\d.,]*\d ?[$€£¥%]?[-)]?")
 _QUANTITY = re.compile(r"[-+]?[\d.,]+ ?(\D+)")
 _FRACTION = re.compile(r"[-+−]?[\d.,]*([.,])\d+([eE][-+]?\d+)?")
 _PERHAPS_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
-def find_decimal_mark(cells: Iterable[str], sep: str, thousands: str | None) -> str:
+def find_decimal_mark(cells: Iterable[str], thousands: str | None, may_be_european: bool) -> str:
     """The mark that these cells prove. 1,234 and 1.234 prove nothing."""
     if thousands in (".", ","):
         return "," if thousands == "." else "."
@@ -32,12 +33,28 @@ def find_decimal_mark(cells: Iterable[str], sep: str, thousands: str | None) -> 
     proofs = [m[1] for m in fractions if m[0] not in doubtful and m[0].count(m[1]) == 1]
     if proofs:
         return max(".,", key=proofs.count)
-    if doubtful and sep == ";":  # the separator of places that write a thousand as 1.000
+    if doubtful and may_be_european:
         raise InputError(
             f"{next(iter(doubtful))!r} may have a decimal mark or a thousands mark;"
             " say which with --decimal or --thousands"
         )
     return "."
+
+
+def is_figure(cell: str) -> bool:
+    """Whether it is a number, with any marks."""
+    return bool(_PUNCTUATED_NUMBER.fullmatch(cell.strip()))
+
+
+def is_missing(cell: str, marks: Iterable[str]) -> bool:
+    """Whether it stands for a missing number."""
+    return cell.strip().lower() in _MISSING_AMONG_NUMBERS or cell.strip() in marks
+
+
+def is_text(column: "pd.Series[Any]") -> bool:
+    from pandas.api.types import infer_dtype
+
+    return infer_dtype(column) == "string"
 
 
 def interpret(column: "pd.Series[Any]", decimal: str, thousands: str | None) -> "pd.Series[Any]":
@@ -61,7 +78,7 @@ def interpret(column: "pd.Series[Any]", decimal: str, thousands: str | None) -> 
 
 def refuse_doubtful_text(name: str, column: "pd.Series[Any]", may_be_factor: bool) -> None:
     """Refuse a text column that may be numbers, or whose levels may not be what they seem."""
-    if column.dtype.kind in "biuf":
+    if not is_text(column):
         return
     texts = column.dropna().unique().tolist()
     if fault := _fault_as_numbers(texts) or (may_be_factor and _fault_as_levels(texts)):
@@ -73,8 +90,10 @@ def _fault_as_numbers(texts: list[str]) -> str | None:
     present = [text for text in texts if text.lower() not in _MISSING_AMONG_NUMBERS]
     words = [text for text in present if not _PUNCTUATED_NUMBER.fullmatch(text)]
     if not words:
-        example = max(present, key=lambda text: (not _NUMBER.fullmatch(text), "." in text))
+        example = max(present, key=lambda text: (not _NUMBER.fullmatch(text), len(text)))
         return f"numbers written like {example!r}; name the marks with --decimal or --thousands"
+    if all(_DRESSED_NUMBER.fullmatch(normalize("NFKC", word)) for word in words):
+        return f"numbers written like {words[0]!r}; save them as plain numbers"
     if len(words) < len(present):
         return f"numbers, but also {listing(words, 3)}; correct it, or give --na-values"
     units = {match and match[1] for match in map(_QUANTITY.fullmatch, words)}

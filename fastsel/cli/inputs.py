@@ -41,6 +41,8 @@ def load(given: dict[str, Any]) -> "tuple[pd.DataFrame, str, dict[str, Any]]":
     response, ignored = named.pop("response"), named.pop("ignore", [])
     candidates = named.get("predictors", [name for name in table.columns if name not in roles])
     named["predictors"] = [name for name in candidates if name not in ignored]
+    if empty := [name for name in named["predictors"] if len(table) and table[name].isna().all()]:
+        raise InputError(f"there are no values in {listing(empty)}; leave it out with --ignore")
     for name in roles + named["predictors"]:
         if name not in named.get("categorical", ()):
             refuse_doubtful_text(name, table[name], may_be_factor=name not in roles)

@@ -12,6 +12,7 @@ _QUOTED_OR_WORD = re.compile(r"""(?<!\w)(['"])(?:\\.|.)*?\1|(?<![\w-])\w+""")
 # Where a keyword that is also an English word, such as "include", means the option.
 _BEFORE_KEYWORD = ("out with ", "it in ", "is in ", "term in ", "but ")
 _PHRASES = {
+    "out with predictors": "out with --ignore",
     "missing='raise'": "--missing is raise",
     ", or use iter_sse": "",
     "stop='never'": "--stop never",

@@ -10,7 +10,8 @@ Options = dict[str, dict[str, Any]]
 
 
 def flag(keyword: str) -> str:
-    return "--no-intercept" if keyword == "intercept" else "--" + keyword.replace("_", "-")
+    is_on_by_default = keyword in ("intercept", "value_labels")
+    return "--" + "no-" * is_on_by_default + keyword.replace("_", "-")
 
 
 def _value(metavar: str, help: str, type: Any = str) -> dict[str, Any]:
@@ -97,15 +98,18 @@ DATA: Options = {
 }
 
 FILE: Options = {
+    "sheet": _value("NAME", "in a workbook (default: the only one that holds data)"),
     "sep": _value("CHAR", "a character, tab or space (default: detect , ; | or tab)", _separator),
     "decimal": _value("CHAR", "the decimal mark, . or , (default: detect it)")
     | {"choices": [".", ","]},
     "thousands": _value("CHAR", "the mark between groups of digits (default: none)", _separator),
     "na_values": _repeatable("TEXTS", "further marks of a missing value"),
     "skip_rows": _value("N", "lines to skip above the header", int),
+    "label_rows": _value("N", "lines of units or labels between the header and the data", int),
     "skip_footer": _value("N", "lines to skip below the data", int),
     "row_names": {"action": "store_true", "help": "the first column only labels the rows"},
     "encoding": _value("NAME", "such as cp1252 or utf-16 (default: utf-8)"),
+    "value_labels": {"action": "store_false", "help": "use a Stata or SPSS file's numeric codes"},
 }
 
 OUTPUT: Options = {

@@ -34,7 +34,11 @@ def build_parser() -> ArgumentParser:
             allow_abbrev=False,  # or a new option could break a script
         )
         command.add_argument(
-            "file", metavar="FILE", nargs="?", default=None, help="CSV or TSV; - for standard input"
+            "file",
+            metavar="FILE",
+            nargs="?",
+            default=None,
+            help="CSV, TSV, Excel, Parquet, Feather, SAS, Stata or SPSS; - for standard input",
         )
         command.add_argument("--example", metavar="NAME", help=", ".join(EXAMPLES))
         sections = {"data": COLUMNS | DATA, **method.sections, "file": FILE, "output": OUTPUT}
