@@ -90,7 +90,7 @@ def _fault_as_numbers(texts: list[str]) -> str | None:
     present = [text for text in texts if text.lower() not in _MISSING_AMONG_NUMBERS]
     words = [text for text in present if not _PUNCTUATED_NUMBER.fullmatch(text)]
     if not words:
-        example = max(present, key=lambda text: (not _NUMBER.fullmatch(text), len(text)))
+        example = max(present, key=lambda text: (len(set(text) - set("0123456789+-")), len(text)))
         return f"numbers written like {example!r}; name the marks with --decimal or --thousands"
     if all(_DRESSED_NUMBER.fullmatch(normalize("NFKC", word)) for word in words):
         return f"numbers written like {words[0]!r}; save them as plain numbers"
