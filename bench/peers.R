@@ -1,5 +1,6 @@
 # Usage: Rscript peers.R PACKAGE ADAPTER FILE ROWS. Prints the seconds taken, then the answer.
-# FILE holds [X y] as doubles, by columns. Each adapter returns the SSEs of the models it chose.
+# FILE holds [X y] as doubles, by columns. An adapter returns the SSEs of the models that it
+# chose, or for one model its columns, from 0.
 
 sse_by_size <- function(fit) na.omit(fit$submodel$RSS)
 whole_path <- function(x, y, method) {
@@ -9,7 +10,9 @@ whole_path <- function(x, y, method) {
 adapters <- list(
   unpruned = function(x, y) sse_by_size(lmSubsets_fit(cbind(1, x), y, include = 1, .algo = "dca")),
   every_size = function(x, y) sse_by_size(lmSubsets_fit(cbind(1, x), y, include = 1)),
-  best_sbc = function(x, y) lmSelect_fit(cbind(1, x), y, include = 1, penalty = "BIC")$submodel$RSS,
+  best_sbc = function(x, y) {
+    which(unlist(lmSelect_fit(cbind(1, x), y, include = 1, penalty = "BIC")$subset)[-1]) - 1
+  },
   leaps = function(x, y) regsubsets(x, y, nvmax = ncol(x), really.big = TRUE)$ress[-1],
   forward = function(x, y) whole_path(x, y, "forward"),
   backward = function(x, y) whole_path(x, y, "backward"),

@@ -10,18 +10,43 @@ Both bounds give each free term a weight, so that the least SSE of a size follow
 """
 
 from fastsel.kernels import bits
-from fastsel.kernels.inverses import ABSOLUTE_ERROR, FLOOR, RELATIVE_ERROR
-from fastsel.kernels.jit import Floats, Ints, kernel
+from fastsel.kernels.inverses import (
+    ABSOLUTE_ERROR,
+    AGAINST,
+    BETA,
+    DIRECTION,
+    FLOOR,
+    HELD,
+    HOME,
+    RELATIVE_ERROR,
+    VARIANCE,
+    drop_past,
+    floor_without_last,
+    give_back,
+)
+from fastsel.kernels.jit import Ints, kernel
 from fastsel.kernels.leaderboard import is_crowded, limit_at
 from fastsel.kernels.search import WORK, Search, open_room
-from fastsel.kernels.sweeps import COUNT, INVERTED, SLOPES, STATE
+from fastsel.kernels.sorting import sort_descending
+from fastsel.kernels.sweeps import BENIGN, COUNT, INVERTED, SLOPES, STATE
 from fastsel.kernels.tree import FREE, TAKEN, copy_node, width
-from fastsel.kernels.vector import keep_lanes, larger, spread, vector_count, vectors
+from fastsel.kernels.vector import (
+    LANES,
+    first_lanes,
+    keep_lanes,
+    lane_max,
+    lane_sum,
+    larger,
+    lowest_bit,
+    smaller,
+    spread,
+    vector_count,
+    vectors,
+)
 
 # Rows of Search.work.
-_VARIANCE, _DIRECTION, _WEIGHT, _PLACE, _SORTED, _BY_TERM = range(6)
+_WEIGHT, _SORTED, _BY_TERM = range(3)
 
-_TINY = 1e-300
 _LOW_INFLATION = 2.5  # the mean variance inflation below which the second bound pays for itself
 
 
@@ -34,10 +59,14 @@ def narrow(search: Search, node: Ints, level: int, room: int, free: int) -> int:
     sweeps, fit = search.sweeps, search.inverses.fit[level]
     count, size = sweeps.levels[level, COUNT], bits.count(node[TAKEN])
     kept, slack = 1.0 - fit[RELATIVE_ERROR], fit[ABSOLUTE_ERROR]
-    search.spent[WORK] += 30 + count * (3 + count // 12)
+    room = _catch_up(search, node, level, room, free < count)
+    if room <= 0 or (room <= 2 and free == count):
+        return room
+    search.spent[WORK] += 30 + count * (2 + count // 16)
 
-    inflation = _weigh_drops(search, level)
-    bound = fit[FLOOR] + _sort_terms(search, level, free)
+    total, inflation = _weigh_drops(search, level)
+    _sort_terms(search, level, free)
+    bound = fit[FLOOR] + total
     for more in range(room):
         bound -= search.work[_SORTED, more]
         search.lowest[size + more + 1] = kept * bound - slack
@@ -57,48 +86,71 @@ def narrow(search: Search, node: Ints, level: int, room: int, free: int) -> int:
 
 
 @kernel
+def _catch_up(search: Search, node: Ints, level: int, room: int, has_groups: bool) -> int:
+    """Drop from the inverse the columns that the node has left, unless it will not be needed."""
+    inverses, fit = search.inverses, search.inverses.fit[level]
+    count, size = search.sweeps.levels[level, COUNT], bits.count(node[TAKEN])
+    home, held = inverses.state[level, HOME], inverses.state[level, HELD]
+    if held == count:
+        return room
+    floor = (1.0 - fit[RELATIVE_ERROR]) * floor_without_last(inverses, level) - fit[ABSOLUTE_ERROR]
+    while room > 0 and floor > limit_at(search.board, size + room, _extra(search, node, level)):
+        room -= 1
+    if room > 2 or (room > 0 and has_groups):
+        drop_past(inverses, level, count)
+    else:  # what is left of the node is for the kernel of pairs
+        search.sweeps.levels[level, STATE] = BENIGN
+    give_back(inverses, level, home, count, held)
+    return room
+
+
+@kernel
+def _extra(search: Search, node: Ints, level: int) -> int:
+    """The columns taken, less the terms."""
+    return int(search.sweeps.levels[level, SLOPES] - bits.count(node[TAKEN]))
+
+
+@kernel
 def room_left(search: Search, node: Ints, level: int, room: int, has_groups: bool) -> int:
     """The most terms that can be added, by the bounds in `search.lowest`."""
-    terms, size = search.terms, bits.count(node[TAKEN])
-    extra = search.sweeps.levels[level, SLOPES] - size
+    terms, size, extra = search.terms, bits.count(node[TAKEN]), _extra(search, node, level)
+    if not has_groups:
+        while room and search.lowest[size + room] > limit_at(search.board, size + room, extra):
+            room -= 1
+        return room
     left = place = 0
-    for more in range(1, room + 1):
-        if has_groups:  # the narrowest terms have the loosest limits
-            while not bits.contains(node[FREE], terms.narrowest[place]):
-                place += 1
-            extra += width(terms, terms.narrowest[place]) - 1
+    for more in range(1, room + 1):  # the narrowest terms have the loosest limits
+        while not bits.contains(node[FREE], terms.narrowest[place]):
             place += 1
+        extra += width(terms, terms.narrowest[place]) - 1
+        place += 1
         if not search.lowest[size + more] > limit_at(search.board, size + more, extra):
             left = more
     return left
 
 
 @kernel
-def _weigh_drops(search: Search, level: int) -> float:
-    """Weigh each column by the least it costs to drop; return the mean variance inflation."""
-    work, matrix = search.work, search.inverses.matrix[level]
-    count, inflation = search.sweeps.levels[level, COUNT], 0.0
-    for i in range(count):
-        work[_VARIANCE, i] = matrix[i, i]
-        inflation += matrix[i, i] * search.sweeps.diagonal[level, i]
-    beta, variance = vectors(search.inverses.beta, level), vectors(work, _VARIANCE)
-    z, weight = vectors(work, _DIRECTION), vectors(work, _WEIGHT)
+def _weigh_drops(search: Search, level: int) -> tuple[float, float]:
+    """Weigh each column by the least it costs to drop.
+
+    Returns the sum of the weights, and the mean variance inflation.
+    """
+    edges, count = search.inverses.edges[level], search.sweeps.levels[level, COUNT]
+    total = inflation = spread(0.0)
     for v in range(vector_count(count)):
-        z[v] = beta[v] / variance[v]
-    for v in range(vector_count(count)):
-        own, against = z[v], spread(_TINY)
-        for i in range(count):
-            against += larger(
-                spread(work[_DIRECTION, i]) * vectors(matrix, i)[v] * own, spread(0.0)
-            )
-        weight[v] = own * beta[v] * (own * beta[v] / against)
-    return float(inflation / count)
+        alone = vectors(edges, DIRECTION)[v] * vectors(edges, BETA)[v]
+        vectors(search.work, _WEIGHT)[v] = weight = alone * (alone / vectors(edges, AGAINST)[v])
+        factor = vectors(edges, VARIANCE)[v] * vectors(search.sweeps.diagonal, level)[v]
+        used = first_lanes(count - v * LANES)
+        total, inflation = total + keep_lanes(weight, used), inflation + keep_lanes(factor, used)
+    return lane_sum(total), lane_sum(inflation) / count
 
 
 @kernel
 def _weigh_gains(search: Search, level: int, most_columns: int) -> None:
     """Weigh each column by the most it can gain, when no more than so many are added."""
-    work, matrix = search.work, search.inverses.matrix[level]
+    matrix = search.inverses.matrix[search.inverses.state[level, HOME]]
+    variance = search.inverses.edges[level, VARIANCE]
     count, cross = search.sweeps.levels[level, COUNT], search.sweeps.cross[level]
     for i in range(count):
         matrix[i, i] = 0.0
@@ -107,10 +159,10 @@ def _weigh_gains(search: Search, level: int, most_columns: int) -> None:
         for i in range(count):
             shared = larger(spread(cross[i]) * vectors(matrix, i)[v] * own, spread(0.0))
             total, most = total + shared, larger(most, shared)
-        excess = larger(total - spread(most_columns - 1.0) * most, spread(0.0))
-        vectors(work, _WEIGHT)[v] = own * own * vectors(work, _VARIANCE)[v] + (total - excess)
+        capped = smaller(total, spread(most_columns - 1.0) * most)
+        vectors(search.work, _WEIGHT)[v] = own * own * vectors(variance, 0)[v] + capped
     for i in range(count):
-        matrix[i, i] = work[_VARIANCE, i]
+        matrix[i, i] = variance[i]
 
 
 @kernel
@@ -124,8 +176,8 @@ def _add_up_by_term(search: Search, level: int) -> None:
 
 
 @kernel
-def _sort_terms(search: Search, level: int, free: int) -> float:
-    """Put the terms' weights in _SORTED, largest first, and return their sum."""
+def _sort_terms(search: Search, level: int, free: int) -> None:
+    """Put the terms' weights in _SORTED, largest first."""
     work, terms, column = search.work, search.terms, search.sweeps.column[level]
     count = search.sweeps.levels[level, COUNT]
     if free < count or is_crowded(search.board):
@@ -136,32 +188,14 @@ def _sort_terms(search: Search, level: int, free: int) -> float:
             if column[i] == terms.first[term]:
                 work[_WEIGHT, slot] = work[_BY_TERM, term]
                 slot += 1
-    return _sort_weights(work, free)
-
-
-@kernel
-def _sort_weights(work: Floats, count: int) -> float:
-    """A weight's place is the number that are larger: O(count²), but in vectors, with no branch."""
-    for v in range(vector_count(count)):
-        own, place = vectors(work, _WEIGHT)[v], spread(0.0)
-        for i in range(count):
-            place += keep_lanes(spread(1.0), spread(work[_WEIGHT, i]) > own)
-        vectors(work, _PLACE)[v], vectors(work, _SORTED)[v] = place, spread(-1.0)
-    total = 0.0
-    for i in range(count):
-        work[_SORTED, int(work[_PLACE, i])] = work[_WEIGHT, i]
-        total += work[_WEIGHT, i]
-    for i in range(1, count):
-        if work[_SORTED, i] < 0.0:  # equal weights share a place
-            work[_SORTED, i] = work[_SORTED, i - 1]
-    return total
+    sort_descending(vectors(work, _WEIGHT), vectors(work, _SORTED), free)
 
 
 @kernel
 def _without_lost_ties(search: Search, node: Ints, level: int, room: int) -> int:
     """Close the sizes at which the node can only tie, and only with terms that come too late."""
     board, trial, size = search.board, search.trial, bits.count(node[TAKEN])
-    extra = search.sweeps.levels[level, SLOPES] - size
+    extra = _extra(search, node, level)
     while room > 0:
         lowest = search.lowest[size + room]
         spare = board.limit[size + room, extra] - lowest
@@ -186,20 +220,25 @@ def _without_lost_ties(search: Search, node: Ints, level: int, room: int) -> int
 def strongest(search: Search, level: int, free: int) -> int:
     """The term that matters most: taking it finds good models, and leaving it raises the bounds."""
     sweeps, work, owner = search.sweeps, search.work, search.terms.owner
-    count, inverted = sweeps.levels[level, COUNT], sweeps.levels[level, STATE] == INVERTED
+    count, column = sweeps.levels[level, COUNT], sweeps.column[level]
     cross, diagonal = vectors(sweeps.cross, level), vectors(sweeps.diagonal, level)
+    edges, weights = search.inverses.edges[level], vectors(work, _WEIGHT)
     for v in range(vector_count(count)):
-        weight = cross[v] * cross[v] / diagonal[v]
-        if inverted:  # `narrow` has just been run
-            weight += vectors(search.inverses.beta, level)[v] * vectors(work, _DIRECTION)[v]
-        vectors(work, _WEIGHT)[v] = weight
+        weights[v] = larger(cross[v] * cross[v] / diagonal[v], spread(0.0))
+        if sweeps.levels[level, STATE] == INVERTED:
+            weights[v] += vectors(edges, BETA)[v] * vectors(edges, DIRECTION)[v]
     if free < count:
         _add_up_by_term(search, level)
-    best, most, negligible = owner[sweeps.column[level, 0]], 0.0, 1e-12 * sweeps.sse[level]
-    for i in range(count):
-        term = owner[sweeps.column[level, i]]
-        weight = work[_BY_TERM, term] if free < count else work[_WEIGHT, i]
-        weight = (weight + negligible) * (1.0 - 1e-9 * term)  # equals are taken in tie order
-        if weight > most:
-            best, most = term, weight
-    return int(best)
+        for i in range(count):
+            work[_WEIGHT, i] = work[_BY_TERM, owner[column[i]]]
+    most = spread(0.0)
+    for v in range(vector_count(count)):
+        most = larger(keep_lanes(weights[v], first_lanes(count - v * LANES)), most)
+    equal = spread(lane_max(most) * (1.0 - 1e-9) - 1e-20 * abs(sweeps.sse[level]))
+    first = len(owner)  # equals are taken in tie order
+    for v in range(vector_count(count)):
+        hits = ~(equal > weights[v]) & first_lanes(count - v * LANES)
+        while hits:
+            first = min(first, column[v * LANES + lowest_bit(hits)])
+            hits &= hits - 1
+    return int(owner[first])

@@ -58,8 +58,6 @@ def sweep_children(search: Search, without: Ints, taking: Ints, level: int, room
             offer(search, taking[TAKEN], slopes, sweeps.sse[child], math.inf)
         if direct and room > 0:
             run_pairs(search, taking, child, level, room)
-    for remaining in range(count, kept if state == INVERTED else count, -1):
-        inverses.drop_last(search.inverses, level, remaining)
     sweeps.levels[level, COUNT] = kept
     return not direct
 
@@ -70,13 +68,16 @@ def _set_aside(search: Search, free: Ints, level: int) -> int:
     sweeps = search.sweeps
     count = kept = sweeps.levels[level, COUNT]
     search.spent[WORK] += 20 + 2 * count
+    terms = bits.count(free)
     for position in range(count - 1, -1, -1):
         if not bits.contains(free, search.terms.owner[sweeps.column[level, position]]):
             kept -= 1
             if position < kept:
                 exchange(sweeps, level, position, kept)
-                if sweeps.levels[level, STATE] == INVERTED:
-                    inverses.exchange(search.inverses, level, count, position, kept)
+            if sweeps.levels[level, STATE] == INVERTED:
+                inverses.set_aside(search.inverses, level, position, kept)
+            if kept == terms:
+                break
     return int(kept)
 
 
@@ -87,8 +88,8 @@ def _sweep_taken(search: Search, taking: Ints, level: int, room: int, plain: boo
     count, state = sweeps.levels[level, COUNT], sweeps.levels[level, STATE]
     if room <= 0:
         bits.clear(taking[FREE])
-    free = _list_columns(search, taking[FREE], level, 0)
-    wanted = _list_columns(search, taking[TAKEN], level, free)
+    free = count - 1 if plain else _list_columns(search, taking[FREE], level, 0)
+    wanted = count if plain else _list_columns(search, taking[TAKEN], level, free)
     in_order = plain or (wanted == count and positions[free] == free)
     search.spent[WORK] += 20 + wanted * (wanted - free) * (2 + wanted // LANES)
 
@@ -102,9 +103,9 @@ def _sweep_taken(search: Search, taking: Ints, level: int, room: int, plain: boo
             if not (bits.contains(taking[FREE], term) or bits.contains(taking[TAKEN], term)):
                 positions[listed] = position
                 listed += 1
-        inverses.gather(search.inverses, level, positions, count, in_order)
-        for remaining in range(count, wanted, -1):
-            inverses.drop_last(search.inverses, child, remaining)
+        inverses.hand_down(search.inverses, level, positions, in_order)
+        inverses.drop_past(search.inverses, child, wanted)
+        inverses.take_past(search.inverses, child, free)
 
     source, worn = level, False
     if not in_order:

@@ -9,9 +9,8 @@ from fastsel.kernels.search import WORK, Search, offer
 from fastsel.kernels.sweeps import COUNT, SLOPES
 from fastsel.kernels.tree import TAKEN, obeys_rule
 from fastsel.kernels.vector import (
-    ALL_LANES,
-    LANE_BITS,
     LANES,
+    first_lanes,
     in_lane,
     keep_lanes,
     larger,
@@ -46,7 +45,7 @@ def run_pairs(search: Search, node: Ints, level: int, source: int, room: int) ->
         vectors(work, _INVERSE)[v], vectors(work, _COEFFICIENT)[v] = inverse, cross[v] * inverse
         # With a slack of zero, as with a pivot that is not positive, every partner is a suspect.
         vectors(work, _SSE)[v], vectors(work, _SLACK)[v] = sse, larger(sse - for_two, spread(0.0))
-        hits = ~(sse > for_one) & _lanes_below(count, v)
+        hits = ~(sse > for_one) & first_lanes(count - v * LANES)
         while hits:
             i = v * LANES + lowest_bit(hits)
             hits &= hits - 1
@@ -67,7 +66,7 @@ def run_pairs(search: Search, node: Ints, level: int, source: int, room: int) ->
             between = row[v] - multiplier * pivots[v]
             pivot = diagonal[v] - between * inverse * between
             product = cross[v] - between * coefficient
-            hits = ~(slack * pivot > product * product) & _lanes_below(i, v)
+            hits = ~(slack * pivot > product * product) & first_lanes(i - v * LANES)
             while hits:
                 lane = lowest_bit(hits)
                 hits &= hits - 1
@@ -75,11 +74,6 @@ def run_pairs(search: Search, node: Ints, level: int, source: int, room: int) ->
                 if in_lane(pivot, lane) > 0.0:
                     low = work[_SSE, i] - in_lane(product, lane) ** 2 / in_lane(pivot, lane)
                 _offer_pair(search, node, level, source, i, v * LANES + lane, low)
-
-
-@kernel
-def _lanes_below(count: int, v: int) -> int:
-    return ALL_LANES if v < count >> LANE_BITS else (1 << (count & LANES - 1)) - 1
 
 
 @kernel

@@ -85,7 +85,7 @@ def new_search(goal: Goal, board: Board) -> Search:
         new_leaf(len(goal.terms.narrowest), count),
         np.zeros(max_size + 1),
         np.zeros(2, np.int64),
-        vector_zeros(6, max(count, len(goal.terms.rule_of))),
+        vector_zeros(5, max(count, len(goal.terms.rule_of))),
         np.zeros(count + 1, np.int64),
         masks[:2],
         masks[2:],

@@ -44,6 +44,12 @@ def vector_count(length: int) -> int:
     return (length + LANES - 1) >> LANE_BITS
 
 
+@kernel
+def first_lanes(count: int) -> int:
+    """A bit for each of the first `count` lanes, or for all if there are fewer."""
+    return (1 << min(count, LANES)) - 1
+
+
 def vector_zeros(*shape: int) -> Floats:
     """An array whose rows are padded to whole vectors. In a large one, each is one cache line."""
     shape = (*shape[:-1], vector_count(shape[-1]) * LANES)
@@ -135,12 +141,66 @@ def spread(builder: Any, number: Any) -> Any:
     return _spread(builder, number)
 
 
+def _partners(builder: Any, value: Any, flipped: int) -> Any:
+    """Each lane gets the number from the lane whose index differs in the `flipped` bits."""
+    partner = ir.VectorType(_INDEX, LANES)([lane ^ flipped for lane in range(LANES)])
+    return builder.shuffle_vector(value, value, partner)
+
+
+def _choose(builder: Any, relation: str, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(relation, a, b), a, b)
+
+
+def _select(builder: Any, a: Any, b: Any, bits: Any) -> Any:
+    flags = ir.VectorType(ir.IntType(1), LANES)
+    return builder.select(builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), flags), a, b)
+
+
+def _compare_lanes(builder: Any, value: Any, flips: Sequence[int]) -> Any:
+    """Stages of a sorting network: of two partners, the earlier lane gets the larger number."""
+    for flipped in flips:
+        other = _partners(builder, value, flipped)
+        earlier = _WORD(sum(1 << lane for lane in range(LANES) if lane < lane ^ flipped))
+        more, less = (_choose(builder, relation, value, other) for relation in "><")
+        value = _select(builder, more, less, earlier)
+    return value
+
+
+def _halvings(size: int) -> list[int]:
+    return [size >> times for times in range(1, size.bit_length())]
+
+
+@_primitive(_lanes, _lanes)
+def sort_lanes(builder: Any, value: Any) -> Any:
+    """The numbers from the largest down."""
+    for size in reversed(_halvings(LANES)):
+        value = _compare_lanes(builder, value, [2 * size - 1, *_halvings(size)])
+    return value
+
+
+@_primitive(_lanes, _lanes)
+def merge_lanes(builder: Any, value: Any) -> Any:
+    """`sort_lanes`, for numbers that form a bitonic sequence."""
+    return _compare_lanes(builder, value, _halvings(LANES))
+
+
+@_primitive(_lanes, _lanes)
+def reverse_lanes(builder: Any, value: Any) -> Any:
+    return _partners(builder, value, LANES - 1)
+
+
 @_primitive(types.float64, _lanes)
 def lane_sum(builder: Any, value: Any) -> Any:
     """The sum of the lanes, always in the same order."""
-    for step in (LANES >> halvings for halvings in range(1, LANE_BITS + 1)):
-        partner = ir.VectorType(_INDEX, LANES)([lane ^ step for lane in range(LANES)])
-        value = builder.fadd(value, builder.shuffle_vector(value, value, partner))
+    for flipped in _halvings(LANES):
+        value = builder.fadd(value, _partners(builder, value, flipped))
+    return builder.extract_element(value, _INDEX(0))
+
+
+@_primitive(types.float64, _lanes)
+def lane_max(builder: Any, value: Any) -> Any:
+    for flipped in _halvings(LANES):
+        value = _choose(builder, ">", value, _partners(builder, value, flipped))
     return builder.extract_element(value, _INDEX(0))
 
 
@@ -153,16 +213,31 @@ def in_lane(builder: Any, value: Any, lane: Any) -> Any:
 @_primitive(_lanes, _lanes, types.int64)
 def keep_lanes(builder: Any, value: Any, bits: Any) -> Any:
     """`value` in the lanes whose bit is set, and zero in the others."""
-    flags = builder.bitcast(
-        builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES)
-    )
-    return builder.select(flags, value, _VECTOR([0.0] * LANES))
+    return _select(builder, value, _VECTOR([0.0] * LANES), bits)
+
+
+@_primitive(_lanes, _lanes, _lanes, types.int64)
+def in_either(builder: Any, a: Any, b: Any, bits: Any) -> Any:
+    """`a` in the lanes whose bit is set, and `b` in the others."""
+    return _select(builder, a, b, bits)
 
 
 @_primitive(_lanes, _lanes, _lanes)
 def larger(builder: Any, a: Any, b: Any) -> Any:
     """The larger number in each lane; that of `b` where either is NaN."""
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    return _choose(builder, ">", a, b)
+
+
+@_primitive(_lanes, _lanes, _lanes)
+def smaller(builder: Any, a: Any, b: Any) -> Any:
+    """The smaller number in each lane; that of `b` where either is NaN."""
+    return _choose(builder, "<", a, b)
+
+
+@_primitive(_lanes, _lanes)
+def absolute(builder: Any, value: Any) -> Any:
+    unsigned = builder.and_(builder.bitcast(value, _WORDS), _WORDS([(1 << 63) - 1] * LANES))
+    return builder.bitcast(unsigned, _VECTOR)
 
 
 @_primitive(types.int64, types.int64)

@@ -7,7 +7,7 @@ and what is left can go to any worker.
 from fastsel.kernels import bits
 from fastsel.kernels.bounds import narrow
 from fastsel.kernels.children import sweep_children
-from fastsel.kernels.jit import Ints, entry_point
+from fastsel.kernels.jit import Ints, entry_point, kernel
 from fastsel.kernels.orthogonal_step import orthogonal_step
 from fastsel.kernels.search import DONE, NODES, WORK, Search, open_room
 from fastsel.kernels.sweep_step import sweep_step
@@ -23,6 +23,12 @@ def walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, reac
     at most `reach` more terms than the node they are in. `nodes` is overwritten, and needs a spare
     place for each size allowed, and one more.
     """
+    return _walk(search, nodes, count, effort, visits, reach)
+
+
+@kernel
+def _walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, reach: int) -> int:
+    """Apart from the entry point, which would copy `search` for each kernel that it calls."""
     levels, spent = search.sweeps.levels, search.spent
     spent[WORK] = spent[NODES] = 0
     top = count - 1
@@ -42,11 +48,12 @@ def walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, reac
         term = DONE
         if room >= 0 and levels[level, STATE] == ABSENT:
             term = orthogonal_step(search, node, level, room)
+        if levels[level, STATE] == INVERTED:
+            room = narrow(search, node, level, room, free)
+            levels[level, LARGEST] = size + room
+            term = DONE
         if room > 0 and levels[level, STATE] != ABSENT:
-            if levels[level, STATE] == INVERTED and (room > 2 or free < levels[level, COUNT]):
-                room = narrow(search, node, level, room, free)
-                levels[level, LARGEST] = size + room
-            term = sweep_step(search, node, level, room, free) if room else DONE
+            term = sweep_step(search, node, level, room, free)
 
         if term == DONE:
             top -= 1
