@@ -29,7 +29,7 @@ BETA, VARIANCE, DIRECTION, AGAINST = range(4)
 _EDGES = 4
 # Columns of Inverses.fit: the SSE of all the node's terms, and the error of a bound made from it.
 FLOOR, RELATIVE_ERROR, ABSOLUTE_ERROR = range(3)
-# Columns of Inverses.state: the level whose matrix has V; its columns, with those yet to be dropped.
+# Columns of Inverses.state: the level whose matrix has V; its columns, with those to be dropped.
 HOME, HELD = range(2)
 
 _OVER_HALF = 0.5 + 1e-13  # the excess covers the rounding of AGAINST and of its downdates

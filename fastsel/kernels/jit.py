@@ -13,25 +13,22 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
-from fastsel.kernels.linking import ProgramCompiler, register_part
+from fastsel.kernels.linking import OPTIONS, ProgramCompiler, register_part
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels never allocate, so they can do without reference counting and its atomic operations.
-_OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
-
 
 def kernel(function: Function) -> Function:
     """Compile `function` into the kernels that call it. From Python it stays plain Python."""
-    register_part(function, _OPTIONS)
+    register_part(function)
     return function
 
 
 def entry_point(function: Function) -> Function:
     """Compile `function` for calls from Python: on first use, cached on disk, without the GIL."""
-    dispatcher = numba.njit(nogil=True, pipeline_class=ProgramCompiler, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=ProgramCompiler, **OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher._cache = _PackageCache(function)
     return cast(Function, dispatcher)

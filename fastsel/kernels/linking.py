@@ -7,22 +7,29 @@ as hundreds of separate words.
 """
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typeconv import Conversion
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.typing.templates import (
     AbstractTemplate,
     AttributeTemplate,
     infer_getattr,
     infer_global,
 )
+from numba.core.untyped_passes import InlineClosureLikes, WithLifting
 from numba.extending import lower_builtin, lower_cast, lower_getattr_generic, models, register_model
+
+# Kernels never allocate, so they can do without reference counting and its atomic operations.
+OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
+_NEEDLESS = WithLifting, InlineClosureLikes, NopythonRewrites
 
 
 class _Reference(types.Type):  # type: ignore[misc]
@@ -104,11 +111,33 @@ class _Program(JITCodeLibrary):  # type: ignore[misc]
         for function in self._final_module.functions:
             if not function.is_declaration and function.name not in self._exported:
                 function.linkage = "internal"
-        passes, builder = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
-        passes.run(self._final_module, builder)
+        # The loops are short, and already in vectors: unrolling them costs time twice over.
+        tuning = binding.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+        builder = binding.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
-class ProgramCompiler(compiler.Compiler):  # type: ignore[misc]
+class _Flags(compiler.Flags):  # type: ignore[misc]
+    """One object for all kernels: numba would compare every option at each step of typing."""
+
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+    def copy(self) -> "_Flags":
+        return self
+
+
+class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
+    """Without the passes for closures and array expressions, which kernels do not have."""
+
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in _NEEDLESS]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class ProgramCompiler(_PartCompiler):
     """The pipeline of an entry point."""
 
     def __init__(self, typing_context: Any, context: Any, library: Any, *rest: Any) -> None:
@@ -116,18 +145,37 @@ class ProgramCompiler(compiler.Compiler):  # type: ignore[misc]
         program.enable_object_caching()
         super().__init__(typing_context, context, program, *rest)
 
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        was_enabled = gc.isenabled()
+        gc.disable()  # it would scan millions of live objects, over and over
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_enabled:
+                gc.enable()
 
-def register_part(function: Callable[..., Any], options: dict[str, Any]) -> None:
+
+_FLAGS = cpu_target.options.parse_as_flags(_Flags(), {"nopython": True, **OPTIONS})
+_FLAGS.no_compile = _FLAGS.no_cpython_wrapper = True
+
+
+def register_part(function: Callable[..., Any]) -> None:
     """Let entry points and other parts call `function`, with positional arguments."""
 
     @functools.cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
         context = cpu_target.target_context
-        flags = cpu_target.options.parse_as_flags(compiler.Flags(), {"nopython": True, **options})
-        flags.no_compile = flags.no_cpython_wrapper = True
         part = _Part(context.codegen(), function.__name__)
         return compiler.compile_extra(
-            cpu_target.typing_context, context, function, arguments, None, flags, {}, part
+            cpu_target.typing_context,
+            context,
+            function,
+            arguments,
+            None,
+            _FLAGS,
+            {},
+            part,
+            _PartCompiler,
         )
 
     class Template(AbstractTemplate):  # type: ignore[misc]

@@ -11,7 +11,7 @@ from fastsel.kernels.jit import Ints, entry_point, kernel
 from fastsel.kernels.orthogonal_step import orthogonal_step
 from fastsel.kernels.search import DONE, NODES, WORK, Search, open_room
 from fastsel.kernels.sweep_step import sweep_step
-from fastsel.kernels.sweeps import ABSENT, COUNT, INVERTED, LARGEST, STATE
+from fastsel.kernels.sweeps import ABSENT, INVERTED, LARGEST, STATE
 from fastsel.kernels.tree import FREE, TAKEN, is_exhausted, split
 
 
