@@ -15,6 +15,10 @@ class InputError(ValueError):
     """The data or the options cannot be used. The message is one line, and names the cause."""
 
 
+class ConvergenceError(RuntimeError):
+    """A solver reached a limit before the optimum, so there is no result."""
+
+
 class MissingRowsWarning(UserWarning):
     """Rows with missing values were left out of every model."""
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -26,7 +27,15 @@ from fastsel.kernels.tree import Terms
 
 
 class Problem:
-    def __init__(self, design: Design, options: ConstraintOptions, sigma2: float | None) -> None:
+    """The full model is fitted on first need, which is at once if sizes are capped at its rank."""
+
+    def __init__(
+        self,
+        design: Design,
+        options: ConstraintOptions,
+        sigma2: float | None,
+        cap_at_rank: bool = True,
+    ) -> None:
         self.design = design
         names = design.term_names
         rules, impossible = read_rules(names, options)
@@ -44,24 +53,18 @@ class Problem:
         if forced:
             self.require_independent("include", list(members(forced)))
 
-        candidates = design.term_columns
+        self._candidates = design.term_columns
         if excluded:
             left_out = set(members(excluded))
-            candidates = [columns for t, columns in enumerate(candidates) if t not in left_out]
-        full = design.least_squares([column for columns in candidates for column in columns])
-        self.rank, self.full_sse = len(full.columns), full.relative_sse
-        self.residual_df = design.n - self.rank - design.intercept
-        if self.constraints.min_size > self.rank:
-            raise InputError(
-                f"min_size is {self.constraints.min_size}, but no more than {self.rank} of the"
-                " terms are linearly independent"
-            )
-        self._limit_size(self.rank)
-        if sigma2 is not None:
-            s2 = positive_number("sigma2", sigma2)
-        else:
-            s2 = self.full_sse * design.sst / self.residual_df if self.residual_df > 0 else math.nan
-        self.yardstick = Yardstick(design.n, design.sst, s2, design.intercept, len(candidates))
+            self._candidates = [c for t, c in enumerate(self._candidates) if t not in left_out]
+        self._sigma2 = None if sigma2 is None else positive_number("sigma2", sigma2)
+        if cap_at_rank:
+            if self.constraints.min_size > self.rank:
+                raise InputError(
+                    f"min_size is {self.constraints.min_size}, but no more than {self.rank} of the"
+                    " terms are linearly independent"
+                )
+            self._limit_size(self.rank)
 
         self._objectives: dict[Criterion, Objective] = {}
         self.notes: list[str] = []
@@ -70,6 +73,31 @@ class Problem:
         if empty:
             never = listing([design.terms[term] for term in members(empty)])
             self.notes.append(f"Never chosen, having no degrees of freedom (rank 0): {never}.")
+
+    @cached_property
+    def _full_fit(self) -> tuple[int, float]:
+        fit = self.design.least_squares([c for columns in self._candidates for c in columns])
+        return len(fit.columns), fit.relative_sse
+
+    @property
+    def rank(self) -> int:
+        return self._full_fit[0]
+
+    @property
+    def full_sse(self) -> float:
+        """SSE/SST on all the terms that are not excluded."""
+        return self._full_fit[1]
+
+    @property
+    def residual_df(self) -> float:
+        return self.design.n - self.rank - self.design.intercept
+
+    @cached_property
+    def yardstick(self) -> Yardstick:
+        design, s2 = self.design, self._sigma2
+        if s2 is None:
+            s2 = self.full_sse * design.sst / self.residual_df if self.residual_df > 0 else math.nan
+        return Yardstick(design.n, design.sst, s2, design.intercept, len(self._candidates))
 
     def _limit_size(self, most: int) -> None:
         if most < self.constraints.max_size:

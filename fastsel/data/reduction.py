@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +69,7 @@ def reduce_rows(rows: Rows, intercept: bool, means: Floats | None = None) -> Red
     used, most_t = rows.used, math.inf
     read = partial(_weighted_blocks, rows, shift, intercept)
     if used <= rows.width:
-        factor = np.vstack([block.copy() for block in read()])
+        factor = _stacked(read(), used)
         if intercept:
             _reflect_first_column(factor)
     elif used * rows.width**2 < _CHEAP_QR:
@@ -78,7 +79,9 @@ def reduce_rows(rows: Rows, intercept: bool, means: Floats | None = None) -> Red
     else:
         factor = _orthogonal_factor(read())
     if not intercept:
-        return _scaled(factor, shift, 0.0, most_t)
+        kept = True if rows.keep is None else rows.keep
+        weight = used if rows.weights is None else rows.weights.sum(where=kept)
+        return _scaled(factor, shift, math.sqrt(weight), most_t)
     # The column of ones takes out what the shift missed, to the precision of the centred values.
     root_weight = factor[0, 0]
     return _scaled(factor[1:, 1:], shift + factor[0, 1:] / root_weight, root_weight, most_t)
@@ -91,11 +94,23 @@ def _weighted_blocks(rows: Rows, shift: Floats, intercept: bool) -> Iterator[Flo
         yield block if intercept else block[:, 1:]
 
 
+def _stacked(blocks: Iterator[Floats], used: int) -> Floats:
+    """The blocks as one matrix, stored by columns."""
+    first = next(blocks)
+    if len(first) == used:
+        return np.asfortranarray(first)
+    matrix, row = np.empty((used, first.shape[1]), order="F"), 0
+    for block in chain([first], blocks):
+        matrix[row : row + len(block)] = block
+        row += len(block)
+    return matrix
+
+
 def _reflect_first_column(matrix: Floats) -> None:
     """One Householder step: the first column, which is positive, moves into the first row."""
     normal = matrix[:, 0].copy()
     normal[0] += np.linalg.norm(normal)
-    matrix -= np.outer(normal, (2 / (normal @ normal) * normal) @ matrix)
+    blas.dger(-1.0, normal, (2 / (normal @ normal) * normal) @ matrix, a=matrix, overwrite_a=True)
 
 
 def _triangle(matrix: Floats) -> Floats:

@@ -12,6 +12,9 @@ from fastsel.kernels.jit import Floats, kernel
 from fastsel.kernels.qr import QR, RANK_TOLERANCE, Columns, new_qr, solve
 from fastsel.kernels.vector import LANES, Vectors, lane_sum, spread, vector_zeros, vectors
 
+# The start of a fit's `sums`: the residual's square, and its peak since it was orthogonalised.
+SQUARE, PEAK = range(2)
+
 
 class Factor(NamedTuple):
     """X = QR for the columns in the first slots, and y = Q·along + residual."""
@@ -126,14 +129,50 @@ def split(
 @kernel
 def place(columns: Columns, factor: Factor, slot: int, column: int) -> float:
     """Put a column in the slot after those in use, and return its squared residual."""
+    q = vectors(factor.basis, slot)
+    square = split(columns, factor, slot, column, q, factor.qr.triangle[slot])
+    seat(factor, slot, column, square)
+    return square
+
+
+@kernel
+def seat(factor: Factor, slot: int, column: int, square: float) -> None:
+    """Finish placing a column that has been split into this slot's rows of Q and R."""
     q, triangle = vectors(factor.basis, slot), factor.qr.triangle
-    square = split(columns, factor, slot, column, q, triangle[slot])
     triangle[slot, slot], factor.qr.column[slot] = math.sqrt(square), column
     if square > 0.0:
         normaliser = spread(1.0 / triangle[slot, slot])
         for v in range(span(factor)):
             q[v] *= normaliser
-    return square
+
+
+@kernel
+def absorb(factor: Factor, slot: int, sums: Floats) -> None:
+    """Fit the residual on the slot just placed."""
+    q, residual, length = vectors(factor.basis, slot), vectors(factor.residual, 0), span(factor)
+    factor.along[slot] = dot(q, residual, length)
+    add_multiple(residual, -factor.along[slot], q, length)
+    sums[SQUARE] = dot(residual, residual, length)
+    if sums[SQUARE] < 0.25 * sums[PEAK]:
+        sums[SQUARE] = sums[PEAK] = orthogonalise(factor, slot + 1, residual, factor.along)
+
+
+@kernel
+def release(factor: Factor, slot: int, sums: Floats) -> None:
+    """Give the last slot's part of y back to the residual."""
+    residual, length = vectors(factor.residual, 0), span(factor)
+    add_multiple(residual, factor.along[slot], vectors(factor.basis, slot), length)
+    sums[SQUARE] = dot(residual, residual, length)
+    sums[PEAK] = max(sums[PEAK], sums[SQUARE])
+
+
+@kernel
+def reach_of(columns: Columns, column: int) -> int:
+    """The vectors of a column past this many hold only zeros, as in a triangle."""
+    values, last = vectors(columns.values, column), columns.values.shape[1] // LANES - 1
+    while last > 0 and not (values[last] > spread(0.0)) | (spread(0.0) > values[last]):
+        last -= 1
+    return int(last + 1)
 
 
 @kernel

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from fastsel.kernels.factor import add_multiple, copy, is_independent, orthogonalise, span
+from fastsel.kernels.factor import SQUARE, add_multiple, copy, is_independent, orthogonalise, span
 from fastsel.kernels.jit import Floats, entry_point, kernel
 from fastsel.kernels.qr import RANK_TOLERANCE, SAFE_CLEARANCE
 from fastsel.kernels.tableau import (
@@ -16,7 +16,6 @@ from fastsel.kernels.tableau import (
     NOISE,
     RANK,
     SENSITIVITY,
-    SQUARE,
     SSE,
     WORK,
     Tableau,

@@ -18,15 +18,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsel.kernels.factor import (
+    PEAK,
+    SQUARE,
     Factor,
-    add_multiple,
+    absorb,
     dot,
     dual,
     is_independent,
     move_to_end,
     new_factor,
-    orthogonalise,
     place,
+    reach_of,
+    release,
     span,
     split,
     two_dots,
@@ -34,7 +37,7 @@ from fastsel.kernels.factor import (
 from fastsel.kernels.jit import Floats, Ints, kernel
 from fastsel.kernels.qr import RANK_TOLERANCE, Columns, amplification, solve
 from fastsel.kernels.tree import Terms, width
-from fastsel.kernels.vector import LANES, Vectors, vector_zeros, vectors
+from fastsel.kernels.vector import Vectors, vector_zeros, vectors
 
 _EPS = sys.float_info.epsilon
 _MOST_DRIFT = 1e3
@@ -44,10 +47,9 @@ _DROPS_BETWEEN_REBUILDS = 256
 
 # `counts`: the columns in; the drops ever, and at the last rebuild; multiply-adds done, roughly.
 RANK, DROPS, REBUILT_AT, WORK = range(4)
-# `sums`: SSE/SST, zero for a perfect fit; the residual's square, and its peak since it was last
-# made orthogonal to Q; a bound on Σ|c_i|·‖x_i‖ for any unit vector; 1 + Σ|coefficient|; a bound on
-# the residual that the rank test takes for a perfect fit.
-SSE, SQUARE, PEAK, SENSITIVITY, AMPLIFICATION, NOISE = range(6)
+# `sums`, after the factor's two: SSE/SST, zero for a perfect fit; a bound on Σ|c_i|·‖x_i‖ for any
+# unit vector; 1 + Σ|coefficient|; a bound on the residual that the rank test takes for none.
+SSE, SENSITIVITY, AMPLIFICATION, NOISE = range(2, 6)
 
 
 class Tableau(NamedTuple):
@@ -121,7 +123,7 @@ def new_tableau(
 @kernel
 def reset(tableau: Tableau) -> None:
     """Set up a new tableau for the empty model."""
-    terms, values = tableau.terms, tableau.columns.values
+    terms = tableau.terms
     _rebuild(tableau)
     for term in range(len(terms.first) - 1):
         count = width(terms, term)
@@ -129,10 +131,7 @@ def reset(tableau: Tableau) -> None:
         if count == 1:  # of unit norm
             tableau.blocks[tableau.corner[term]], tableau.drift[terms.first[term]] = 1.0, 0.0
     for column in range(len(terms.owner)):
-        last = values.shape[1] - 1
-        while last > 0 and values[column, last] == 0.0:
-            last -= 1
-        tableau.reach[column] = last // LANES + 1
+        tableau.reach[column] = reach_of(tableau.columns, column)
     _update_outside(tableau, vectors(tableau.factor.basis, 0), 1.0)  # q is still zero
     _settle(tableau)
 
@@ -157,18 +156,12 @@ def stage(tableau: Tableau, term: int, test: bool) -> bool:
 @kernel
 def add(tableau: Tableau, term: int) -> float:
     """Add the term just staged, and return the fall in SSE."""
-    factor, sums, length = tableau.factor, tableau.sums, span(tableau.factor)
-    residual, gain = vectors(factor.residual, 0), 0.0
+    factor, gain = tableau.factor, 0.0
     _switch(tableau, term)
     for _ in range(width(tableau.terms, term)):
         slot = tableau.counts[RANK]
         tableau.counts[RANK] += 1
-        q = vectors(factor.basis, slot)
-        factor.along[slot] = dot(q, residual, length)
-        add_multiple(residual, -factor.along[slot], q, length)
-        sums[SQUARE] = dot(residual, residual, length)
-        if sums[SQUARE] < 0.25 * sums[PEAK]:
-            sums[SQUARE] = sums[PEAK] = orthogonalise(factor, slot + 1, residual, factor.along)
+        absorb(factor, slot, tableau.sums)
         gain += factor.along[slot] ** 2
         _update_blocks(tableau, slot, 1.0)
     _settle(tableau)
@@ -190,16 +183,12 @@ def retire(tableau: Tableau, term: int) -> float:
 @kernel
 def drop(tableau: Tableau, term: int) -> float:
     """Drop a term, and return the rise in SSE."""
-    factor, counts, length = tableau.factor, tableau.counts, span(tableau.factor)
-    residual, rise = vectors(factor.residual, 0), retire(tableau, term)
+    counts, rise = tableau.counts, retire(tableau, term)
     _switch(tableau, term)
     for _ in range(width(tableau.terms, term)):
         counts[RANK] -= 1
-        slot = counts[RANK]
-        add_multiple(residual, factor.along[slot], vectors(factor.basis, slot), length)
-        _update_blocks(tableau, slot, -1.0)
-    tableau.sums[SQUARE] = dot(residual, residual, length)
-    tableau.sums[PEAK] = max(tableau.sums[PEAK], tableau.sums[SQUARE])
+        release(tableau.factor, counts[RANK], tableau.sums)
+        _update_blocks(tableau, counts[RANK], -1.0)
     counts[DROPS] += 1
     if counts[DROPS] - counts[REBUILT_AT] >= _DROPS_BETWEEN_REBUILDS + 2 * counts[RANK]:
         _rebuild(tableau)
