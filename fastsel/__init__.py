@@ -2,23 +2,30 @@
 
 from fastsel import datasets
 from fastsel.data.design import Design
-from fastsel.errors import InputError, MissingRowsWarning
+from fastsel.errors import ConvergenceError, InputError, MissingRowsWarning
 from fastsel.methods.fit import fit
+from fastsel.methods.lasso import lars, lasso, lasso_path
 from fastsel.methods.sse import all_sse, iter_sse
 from fastsel.methods.stepwise import backward, forward, maxr, minr, stepwise
 from fastsel.methods.subsets import best_models, best_subsets
 from fastsel.methods.sweep import Sweep
 from fastsel.results.model import Model
+from fastsel.results.path import Path, PathStep
+from fastsel.results.shrunken import LassoModel
 from fastsel.results.steps import Step, Steps
 from fastsel.results.subsets import Subsets
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ConvergenceError",
     "Design",
     "InputError",
+    "LassoModel",
     "MissingRowsWarning",
     "Model",
+    "Path",
+    "PathStep",
     "Step",
     "Steps",
     "Subsets",
@@ -31,6 +38,9 @@ __all__ = [
     "fit",
     "forward",
     "iter_sse",
+    "lars",
+    "lasso",
+    "lasso_path",
     "maxr",
     "minr",
     "stepwise",

@@ -57,6 +57,12 @@ def positive_number(option: str, value: Any) -> float:
     return float(value)
 
 
+def nonnegative_number(option: str, value: Any, most: float = sys.float_info.max) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= most:
+        raise InputError(f"{option} must be a number of at least 0, not {value!r}")
+    return float(value)
+
+
 def one_of(option: str, value: Any, choices: Sequence[Any]) -> Any:
     if isinstance(value, np.ndarray) or value not in choices:
         raise InputError(f"{option} must be one of {listing(choices)}, not {value!r}")

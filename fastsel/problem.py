@@ -104,7 +104,11 @@ class Problem:
             self.constraints = self.constraints._replace(max_size=most)
 
     def settle_defaults(
-        self, criterion: Criterion | None, max_size: int | None, start_size: int = 0
+        self,
+        criterion: Criterion | None,
+        max_size: int | None,
+        start_size: int = 0,
+        limited: str = "sizes",
     ) -> Criterion:
         """The criterion to use. Where the usual defaults would fit noise, sets safer ones."""
         chosen = None if criterion is None else check_criterion(criterion)
@@ -117,7 +121,7 @@ class Problem:
         )
         if max_size is None and most < self.constraints.max_size:
             self._limit_size(most)
-            changes.append(f"sizes stop at {most} (n/ln n) unless max_size is given")
+            changes.append(f"{limited} stop at {most} (n/ln n) unless max_size is given")
         if changes:
             cause = "The full model has no residual degrees of freedom"
             self.notes.append(f"{cause}, so {' and '.join(changes)}.")

@@ -19,6 +19,13 @@ def pack(sets: Iterable[int], words: int) -> Ints:
     return np.frombuffer(raw, np.int64).reshape(-1, words)
 
 
+def pack_flags(flags: NDArray[np.bool_]) -> Ints:
+    """A row of mask words for each row of flags."""
+    padded = np.zeros((len(flags), 64 * words_for(flags.shape[1])), bool)
+    padded[:, : flags.shape[1]] = flags
+    return np.packbits(padded, axis=1, bitorder="little").view(np.int64)
+
+
 def as_integer(mask: Ints) -> int:
     return int.from_bytes(mask.tobytes(), "little")
 

@@ -1,0 +1,106 @@
+"""One point of a LARS or lasso path, as a model."""
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from fastsel.errors import InputError
+from fastsel.results import text
+from fastsel.results.model import Model
+from fastsel.shrinkage.penalty import Penalty
+from fastsel.shrinkage.points import Points
+from fastsel.shrinkage.solvers import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TITLES = {"lars": "Least angle regression", "lasso": "Lasso"}
+
+
+class LassoModel(Model):
+    """A model from `lasso` or from a `Path`.
+
+    Attributes:
+        alpha: the penalty at which it is optimal; for a bound `t`, that bound's multiplier.
+        t: Σ sⱼ|bⱼ| of the shrunken slopes, with any penalty factors.
+        refit: whether `coef` and `sse` are those of least squares on the chosen columns.
+    """
+
+    alpha: float
+    t: float
+    refit: bool
+    _penalty: Penalty
+    _settings: Settings
+    _point: Points
+
+    def __init__(self, penalty: Penalty, settings: Settings, point: Points) -> None:
+        design, held = penalty.problem.design, np.flatnonzero(point.slopes[0])
+        held = held[np.argsort(point.columns[held])]
+        point = point._replace(slopes=point.slopes[:, held], columns=point.columns[held])
+        if settings.refit:
+            fit = design.least_squares(point.columns)
+            columns, fitted, sse = fit.columns, design.reduced.coefficients(fit), fit.relative_sse
+        else:
+            columns, sse = point.columns, float(point.sse[0])
+            fitted = design.reduced.in_units(columns, point.slopes[0])
+        terms = np.flatnonzero(point.support(penalty)[0]).tolist()
+        super().__init__(penalty.problem, terms, columns, fitted, sse * design.sst)
+        self._set(alpha=float(point.alphas[0]), t=float(point.norms(penalty)[0]))
+        self._set(refit=settings.refit, _penalty=penalty, _settings=settings, _point=point)
+
+    @cached_property
+    def gap(self) -> float:
+        """The duality gap, over the objective with no slopes. NaN for least angle regression."""
+        is_lasso = self._settings.method == "lasso"
+        return float(self._point.gaps(self._penalty)[0]) if is_lasso else math.nan
+
+    @property
+    def std_errors(self) -> "pd.Series[float]":
+        return super().std_errors if self.refit else _refuse("standard errors")
+
+    @property
+    def p_values(self) -> "pd.Series[float]":
+        return super().p_values if self.refit else _refuse("p-values")
+
+    @property
+    def press(self) -> float:
+        return super().press if self.refit else _refuse("PRESS")
+
+    def summary(self) -> str:
+        """The coefficients and the fit statistics; with `refit`, all that least squares reports."""
+        if self.refit:
+            return super().summary()
+        inference = self._inference
+        labels, estimates = (
+            map(text.one_line, inference.labels),
+            text.numbers(inference.estimates, 8),
+        )
+        statistics: dict[str, Any] = {"n": f"{self.n:,}", "SSE": f"{self.sse:.8g}"}
+        for name, value in self.criteria.items():
+            statistics[text.HEADINGS[name]] = text.criterion_value(name, value)
+        if not math.isnan(self.gap):
+            statistics["Duality gap"] = f"{self.gap:.1e}"
+        lines = [
+            self._title(),
+            *self._problem.notes,
+            "",
+            *text.table(["", "Estimate"], zip(labels, estimates, strict=True), [""]),
+            "",
+            *(f"{name:<18}{value}" for name, value in statistics.items()),
+            "",
+            "The estimates are shrunken, so least-squares tests and PRESS do not apply.",
+        ]
+        return text.Text("\n".join(lines))
+
+    def _title(self) -> str:
+        how = f"{TITLES[self._settings.method]} at alpha = {self.alpha:.6g}, t = {self.t:.6g}"
+        return f"{super()._title()}\n{how}{', refitted by least squares' * self.refit}"
+
+
+def _refuse(what: str) -> NoReturn:
+    raise InputError(
+        f"a shrunken fit has no least-squares {what}; give refit=True for least squares on its"
+        " columns"
+    )

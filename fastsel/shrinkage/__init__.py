@@ -1,0 +1,1 @@
+"""The penalised problem and its solvers, under LARS and the lasso."""
