@@ -14,6 +14,7 @@ class ConstraintOptions(TypedDict, total=False):
     max_size: int | None
     at_most_one: Iterable[Selection] | None
     requires: Mapping[Name, Selection] | None
+    hierarchy: bool
 
 
 class Rule(NamedTuple):
@@ -56,9 +57,12 @@ class Constraints(NamedTuple):
         return free & ~(self.rules.get(term, NO_RULE).needed_by | 1 << term)
 
 
-def read_rules(names: Names, options: ConstraintOptions) -> tuple[dict[int, Rule], int]:
+def read_rules(
+    names: Names, options: ConstraintOptions, lower_terms: Mapping[int, Iterable[int]]
+) -> tuple[dict[int, Rule], int]:
     """The rules of the constrained terms, and the set of terms whose own rules contradict."""
-    needs, rivals = _read_requires(names, options), _read_rivals(names, options)
+    needs = {term: as_set(others) for term, others in lower_terms.items()}
+    needs, rivals = _with_requires(needs, names, options), _read_rivals(names, options)
     needed_by: dict[int, int] = {}
     for term, others in needs.items():
         for other in members(others):
@@ -75,13 +79,16 @@ def read_rules(names: Names, options: ConstraintOptions) -> tuple[dict[int, Rule
     return rules, impossible
 
 
-def _read_requires(names: Names, options: ConstraintOptions) -> dict[int, int]:
+def _with_requires(
+    needs: dict[int, int], names: Names, options: ConstraintOptions
+) -> dict[int, int]:
     requires = options.get("requires")
     if requires is None:
-        return {}
+        if not needs:
+            return needs
+        requires = {}
     if not isinstance(requires, Mapping):
         raise InputError("requires must map a term to the terms it needs, as {'ab': ['a', 'b']}")
-    needs: dict[int, int] = {}
     for name, others in requires.items():
         term = names.find("requires", name)
         needs[term] = needs.get(term, 0) | as_set(names.find_all("requires", others))

@@ -57,6 +57,23 @@ class Names:
         return found
 
 
+class FormulaNames(Names):
+    """Terms of a formula, which may be typed with other spacing, or as b:a for a:b."""
+
+    @cached_property
+    def _by_parts(self) -> dict[frozenset[str], str]:
+        return {_parts(name): name for name in self.names}
+
+    def find(self, option: str, name: Any) -> int:
+        if isinstance(name, str) and name not in self:
+            name = self._by_parts.get(_parts(name), name)
+        return super().find(option, name)
+
+
+def _parts(term: str) -> frozenset[str]:
+    return frozenset("".join(term.replace("`", "").replace('"', "'").split()).split(":"))
+
+
 def refuse_repeats(complaint: str, names: list[str] | tuple[str, ...]) -> None:
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]

@@ -18,7 +18,7 @@ from fastsel.constraints import (
 )
 from fastsel.criteria import Criterion, Yardstick, check_criterion
 from fastsel.data.design import Design
-from fastsel.errors import InputError, listing, positive_number
+from fastsel.errors import InputError, listing, one_of, positive_number
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Ints
 from fastsel.kernels.loss import Objective
@@ -38,7 +38,9 @@ class Problem:
     ) -> None:
         self.design = design
         names = design.term_names
-        rules, impossible = read_rules(names, options)
+        hierarchy = one_of("hierarchy", options.get("hierarchy", False), (True, False))
+        lower_terms = design.encoding.lower_terms(hierarchy)
+        rules, impossible = read_rules(names, options, lower_terms)
         excluded = as_set(names.find_all("exclude", options.get("exclude")))
         self.bases = _bases_given_needs(design, rules) if rules else design.bases
         empty = as_set(term for term, basis in enumerate(self.bases) if not basis) & ~excluded
@@ -70,6 +72,8 @@ class Problem:
         self.notes: list[str] = []
         if design.dropped:
             self.notes.append(f"Rows dropped for missing values: {design.dropped:,}.")
+        if hierarchy and not lower_terms:
+            self.notes.append("hierarchy has no effect: no term is a product or power of another.")
         if empty:
             never = listing([design.terms[term] for term in members(empty)])
             self.notes.append(f"Never chosen, having no degrees of freedom (rank 0): {never}.")

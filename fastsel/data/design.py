@@ -12,7 +12,7 @@ from fastsel.data.rows import Rows
 from fastsel.data.sample import DataOptions, select_sample
 from fastsel.errors import InputError, suggestion
 from fastsel.kernels.jit import Floats, Ints
-from fastsel.names import Names
+from fastsel.names import FormulaNames, Names
 
 _RESPONSE_RANGE = 1e-150, 1e150  # its squares must fit in a float64
 _LARGEST_SLOPE = 1e305
@@ -22,10 +22,12 @@ _SAFE_WEIGHT_RATIO = 1e16
 class Design:
     """Data reduced once to a small matrix, for reuse by any function of fastsel.
 
-    Give it as `(X, y)` or `(table, "response")`. X is an array, or a pandas, polars or Arrow table.
+    Give it as `(X, y)`, `(table, "response")` or `("formula", table)`. X is an array, or a pandas,
+    polars or Arrow table.
 
     Options:
-        predictors: the columns to use, in this order. By default, all the others.
+        predictors: the columns to use, in this order. By default, all the others. In a formula,
+            the columns that a dot stands for.
         categorical: numeric columns to treat as factors. Text columns are factors already.
         groups: `{"name": [columns]}`; these columns are one term, in or out together.
         intercept: True by default. Without it, R² is uncentred.
@@ -48,7 +50,7 @@ class Design:
             self.reduced = reduce_rows(rows, encoding.intercept, sample.means)
         self.encoding, self.response = encoding, sample.response
         self.intercept, self.n, self.dropped = encoding.intercept, sample.n, sample.dropped
-        self.term_names = Names("term", self.terms)
+        self.term_names = (Names if encoding.formula is None else FormulaNames)("term", self.terms)
         self._refuse_extremes()
         if rows.weights is not None:
             self._refuse_lost_rows(rows, rows.weights)
@@ -90,6 +92,25 @@ class Design:
     @property
     def columns(self) -> tuple[str, ...]:
         return self.encoding.column_names
+
+    @property
+    def spreads(self) -> Floats:
+        """Each design column's standard deviation; without an intercept, its root mean square."""
+        return self.reduced.norms[:-1] / math.sqrt(self.reduced.total_weight)
+
+    def require_rows(self, feature: str) -> Rows:
+        if self.rows is None:
+            raise InputError(
+                f"{feature} needs the rows, which a merged design lacks, and a pickled one keeps"
+                " only if they are few"
+            )
+        return self.rows
+
+    def refuse_changed_rows(self, feature: str, found: Any, expected: Any) -> None:
+        """Large rows are the caller's own arrays; these SSEs, from them and from the fit, tell."""
+        is_same = np.all(abs(found - expected) <= 1e-4 * expected + 1e-12 * self.sst)
+        if not (is_same or self.require_rows(feature).is_small):
+            raise InputError(f"{feature} needs the rows, and they have been changed since the fit")
 
     @cached_property
     def bases(self) -> Sequence[Sequence[int]]:

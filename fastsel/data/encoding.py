@@ -1,130 +1,155 @@
 """How the columns of a table become design columns and terms, now and at prediction."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from itertools import accumulate, pairwise, product
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastsel.data.factors import as_factor, recode, require_numbers
-from fastsel.data.table import Numbers, Table
+from fastsel.data.factors import Factor
+from fastsel.data.rows import Dummies, Part, Product
+from fastsel.data.table import Numbers
 from fastsel.errors import InputError, listing
-from fastsel.kernels.jit import Floats
 from fastsel.names import Names, refuse_repeats
+
+if TYPE_CHECKING:
+    from fastsel.data.formula import Formula
+
+# A design column, as the level or label that it takes from each variable; None for a plain number.
+Cell = tuple[tuple[int, Any], ...]
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """A variable is a predictor column of the table; a factor gives several design columns."""
+    """A variable is a predictor column of the table, or an expression in a formula.
+
+    An effect is a variable, or in a formula a product of variables, and gives one or more design
+    columns. Each effect is a term, unless it is in a group.
+    """
 
     variables: tuple[str, ...]
     positions: Sequence[int]  # of the variables in the table
     table_width: int
     named: bool  # whether the table had names of its own
     levels: Mapping[int, tuple[Any, ...]]  # by variable, for the factors
-    groups: Mapping[str, Sequence[int]]  # the variables in each
+    groups: Mapping[str, Sequence[int]]  # the effects in each
     intercept: bool
+    formula: "Formula | None" = None
+    labels: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # of a spline's columns
 
-    def dummy_codes(self, variable: int) -> range:
-        """With an intercept, the first level is the reference and has no column."""
-        return range(int(self.intercept), len(self.levels[variable]))
+    @property
+    def effects(self) -> tuple[str, ...]:
+        return self.variables if self.formula is None else self.formula.term_names
+
+    @cached_property
+    def products(self) -> Sequence[tuple[int, ...]]:
+        """The variables of each effect."""
+        if self.formula is None:
+            return [(variable,) for variable in range(len(self.variables))]
+        return self.formula.products
+
+    @cached_property
+    def _present(self) -> set[frozenset[int]]:
+        return set(map(frozenset, [*self.products, *[()] * self.intercept]))
+
+    def has_reference(self, variable: int, effect: tuple[int, ...]) -> bool:
+        """A factor's first level has no column if the effect without that factor stands in."""
+        return variable in self.levels and frozenset(effect) - {variable} in self._present
+
+    def _keys(self, variable: int, effect: tuple[int, ...]) -> tuple[Any, ...]:
+        if variable in self.levels:
+            return self.levels[variable][self.has_reference(variable, effect) :]
+        return self.labels.get(variable, (None,))
 
     @cached_property
     def spans(self) -> list[range]:
-        """The design columns of each variable."""
-        spans, start = [], 0
-        for variable in range(len(self.variables)):
-            stop = start + (len(self.dummy_codes(variable)) if variable in self.levels else 1)
-            spans.append(range(start, stop))
-            start = stop
-        return spans
+        """The design columns of each effect."""
+        if self.formula is None and not self.levels:
+            return [range(column, column + 1) for column in range(len(self.variables))]
+        widths = (math.prod(len(self._keys(v, effect)) for v in effect) for effect in self.products)
+        return [range(start, stop) for start, stop in pairwise(accumulate(widths, initial=0))]
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return [
+            tuple(zip(effect, keys[::-1], strict=True))
+            for effect in self.products
+            for keys in product(*(self._keys(variable, effect) for variable in effect[::-1]))
+        ]
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
-        names, mark = [], "T." if self.intercept else ""
-        for variable, name in enumerate(self.variables):
-            if variable in self.levels:
-                levels = self.levels[variable][int(self.intercept) :]
-                names += [f"{name}[{mark}{_label(level)}]" for level in levels]
+        if self.formula is None and not self.levels:
+            return self.variables
+
+        def name(variable: int, key: Any, cell: Cell) -> str:
+            mark = "T." * self.has_reference(variable, tuple(v for v, _ in cell))
+            return self.variables[variable] + f"[{mark}{_label(key)}]" * (key is not None)
+
+        return tuple(":".join(name(*pair, cell) for pair in cell) for cell in self.cells)
+
+    def part(self, effect: tuple[int, ...], values: Mapping[int, Numbers | Factor]) -> Part:
+        """An effect's columns, from its variables' values."""
+        parts: list[Part] = []
+        for variable in effect:
+            value = values[variable]
+            if isinstance(value, Factor):
+                first = int(self.has_reference(variable, effect))
+                parts.append(Dummies(value.codes, range(first, len(value.levels))))
             else:
-                names.append(name)
-        return tuple(names)
+                parts.append(value)
+        return parts[0] if len(parts) == 1 else Product(tuple(parts))
+
+    @cached_property
+    def _members(self) -> list[tuple[list[int], str]]:
+        """Each term's effects and name. A group stands where its first effect does."""
+        grouped = {effect for members in self.groups.values() for effect in members}
+        terms = [(sorted(members), name) for name, members in self.groups.items()]
+        terms += [([e], name) for e, name in enumerate(self.effects) if e not in grouped]
+        return sorted(terms)
 
     def terms(self) -> tuple[tuple[str, ...], Sequence[Sequence[int]]]:
-        """The terms' names and design columns. A group stands where its first column does."""
+        """The terms' names and design columns."""
         if not self.groups:
-            return self.variables, self.spans
-        grouped = {variable for members in self.groups.values() for variable in members}
-        terms = [(sorted(members), name) for name, members in self.groups.items()]
-        terms += [([v], name) for v, name in enumerate(self.variables) if v not in grouped]
-        terms.sort()
-        names = tuple(name for _, name in terms)
+            return self.effects, self.spans
+        names = tuple(name for _, name in self._members)
         refuse_repeats("groups: a group and a column outside it are both named", names)
-        return names, [[c for v in members for c in self.spans[v]] for members, _ in terms]
+        return names, [[c for e in members for c in self.spans[e]] for members, _ in self._members]
 
-    def combine(self, table: Table, coefs: Floats) -> Floats:
-        """X·coefs' for a new table, one column for each row of `coefs`.
+    def lower_effects(self, hierarchy: bool) -> dict[int, list[int]]:
+        """What each effect needs: all its lower terms, if it has a factor or under `hierarchy`."""
+        from fastsel.data.hierarchy import Powers, lower_terms, powers_in, powers_in_name
 
-        Only the variables with a nonzero coefficient are read, and a missing value makes NaN of
-        only those results that use it.
-        """
-        used = np.count_nonzero(coefs, axis=0)
-        needed = [v for v, span in enumerate(self.spans) if used[span.start : span.stop].any()]
-        positions = dict(zip(needed, self._locate(table, needed), strict=True))
-        numeric = [variable for variable in needed if variable not in self.levels]
-        values = np.empty((table.length, len(numeric)), order="F")
-        for slot, variable in enumerate(numeric):
-            column = table.column(positions[variable])
-            values[:, slot] = require_numbers("column", self.variables[variable], column)
-            refuse_infinity(self.variables[variable], values[:, slot])
-        slopes = coefs[:, [self.spans[variable].start for variable in numeric]].T
-        missing = np.isnan(values)
-        values[missing] = 0.0
-        result = values @ slopes
-        if missing.any():
-            result[missing @ (slopes != 0)] = np.nan
-        for variable in needed:
-            if variable in self.levels:
-                result += self._factor_effects(variable, table.column(positions[variable]), coefs)
-        return result
+        lower = lower_terms([Counter(effect) for effect in self.products])
+        needs = {e: lower[e] for e in lower if any(v in self.levels for v in self.products[e])}
+        if hierarchy:
+            if self.formula is None:
+                own = list(map(powers_in_name, self.variables))
+            else:
+                own = list(map(powers_in, self.formula.variables))
+            nothing: Powers = Counter()
+            powers = [sum((own[v] for v in effect), nothing) for effect in self.products]
+            for effect, others in lower_terms(powers).items():
+                needs[effect] = sorted({*others, *needs.get(effect, ())})
+        return needs
 
-    def _factor_effects(self, variable: int, column: Any, coefs: Floats) -> Floats:
-        name, levels = self.variables[variable], self.levels[variable]
-        factor, known = as_factor(name, column), set(levels)
-        if unseen := [level for level in factor.levels if level not in known]:
-            raise InputError(
-                f"column {name!r} has the level {listing(unseen, 3)}, which the model was not"
-                f" fitted on; its levels are {listing(levels)}"
-            )
-        effects = np.zeros((len(levels) + 1, len(coefs)))
-        effects[self.dummy_codes(variable)] = coefs[:, self.spans[variable]].T
-        effects[-1, effects.any(axis=0)] = np.nan
-        return effects[recode(factor, levels).codes]
-
-    def _locate(self, table: Table, needed: list[int]) -> list[int]:
-        if table.is_named and (self.named or self._shares_names_with(table)):
-            return [table.columns.find("predict", self.variables[variable]) for variable in needed]
-        width = len(table.columns.names)
-        if width == self.table_width and not self.named:
-            return [self.positions[variable] for variable in needed]
-        if width == len(self.variables):
-            return needed
-        raise InputError(
-            f"X has {width} column{'s' * (width != 1)}, but the model was fitted on"
-            f" {len(self.variables)}: {listing(self.variables)}"
-            + "; give a single row as [row]"
-            * (width == 1)
-        )
-
-    def _shares_names_with(self, table: Table) -> bool:
-        """A mere overlap is no sign: a table's x1, x2, ... are an array's x0, x1, ..."""
-        own, given = set(self.variables), set(table.columns.names)
-        return own <= given or given <= own
+    def lower_terms(self, hierarchy: bool) -> dict[int, list[int]]:
+        """The same by term."""
+        if not hierarchy and (self.formula is None or max(map(len, self.products)) == 1):
+            return {}
+        term_of = {e: term for term, (members, _) in enumerate(self._members) for e in members}
+        needs: dict[int, list[int]] = {}
+        for effect, others in self.lower_effects(hierarchy).items():
+            needs.setdefault(term_of[effect], []).extend(term_of[other] for other in others)
+        return {term: sorted(set(others)) for term, others in needs.items()}
 
 
 def find_groups(groups: Any, columns: Names, positions: Sequence[int]) -> dict[str, list[int]]:
-    """The variables in each of the user's groups."""
+    """The effects in each of the user's groups."""
     if groups is None:
         return {}
     if not isinstance(groups, Mapping):

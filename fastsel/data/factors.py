@@ -69,9 +69,13 @@ def as_factor(name: str, column: Any) -> Factor:
     values = [value.strip() if isinstance(value, str) else value for value in found]
     levels = list(dict.fromkeys(value for value in values if value != ""))
     if not is_category:
-        levels.sort(key=lambda value: (0, value) if isinstance(value, Real) else (1, str(value)))
+        levels.sort(key=level_order)
     factor = recode(Factor(tuple(values), codes), tuple(levels))
     return without_unused(factor, factor.codes >= 0) if is_category else factor
+
+
+def level_order(level: Any) -> tuple[int, Any]:
+    return (0, level) if isinstance(level, Real) else (1, str(level))
 
 
 def _factorize(column: Any) -> tuple[Numbers, list[Any]]:
@@ -112,10 +116,10 @@ def without_unused(factor: Factor, keep: Numbers | None) -> Factor:
     return recode(factor, tuple(factor.levels[code] for code in used))
 
 
-def refuse_vast(name: str, factor: Factor) -> None:
-    if len(factor.levels) > _MOST_LEVELS:
+def refuse_vast(name: str, levels: int) -> None:
+    if levels > _MOST_LEVELS:
         raise InputError(
-            f"factor {name!r} has {len(factor.levels):,} levels, each of which needs a column, and"
+            f"factor {name!r} has {levels:,} levels, each of which needs a column, and"
             f" the limit is {_MOST_LEVELS:,}; merge levels, or leave it out with predictors"
         )
 

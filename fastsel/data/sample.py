@@ -18,11 +18,11 @@ from fastsel.data.factors import (
     require_numbers,
     without_unused,
 )
-from fastsel.data.rows import Dummies, Rows
+from fastsel.data.rows import Rows
 from fastsel.data.table import Numbers, Table
 from fastsel.errors import InputError, MissingRowsWarning, listing, one_of, warn
 from fastsel.kernels.jit import Floats
-from fastsel.names import Name, Selection, refuse_repeats
+from fastsel.names import FormulaNames, Name, Selection, refuse_repeats
 
 
 class DataOptions(TypedDict, total=False):
@@ -45,9 +45,15 @@ class Sample(NamedTuple):
 
 
 def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
+    text = None
     if isinstance(data, str):
-        raise InputError(f"the data must be an array or a table, not the text {data!r}")
-    if y is None:
+        if y is None or isinstance(y, str):
+            raise InputError(
+                "the data must be an array or a table, or a formula and then a table, not the"
+                f" text {data!r}"
+            )
+        text, data, y = data, y, None
+    elif y is None:
         raise InputError("the response is missing: pass (X, y) or (table, 'name')")
     intercept = bool(one_of("intercept", options.get("intercept", True), (True, False)))
     missing = _Missing(one_of("missing", options.get("missing", "drop"), ("drop", "raise")))
@@ -64,40 +70,56 @@ def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
             if position is not None:
                 reserved.setdefault(position, role)
     positions = _predictor_positions(table, options.get("predictors"), reserved)
+    width, named, index = len(table.columns.names), table.is_named, table.row_labels
+    formula, labels, effects = None, {}, (table.columns, positions)
+    if text is not None:
+        from fastsel.data.formula import parse_formula
+
+        formula = parse_formula(text, table, [table.columns.names[p] for p in positions])
+        if not formula.intercept and options.get("intercept"):
+            raise InputError("intercept is True, but the formula takes the intercept out")
+        name, (column, table) = formula.response.name, formula.train(table)
+        vectors["y"] = name, require_numbers("y", name, column)
+        intercept, labels = intercept and formula.intercept, table.labels
+        positions = list(range(len(formula.variables)))
+        effects = FormulaNames("term", formula.term_names), list(range(len(formula.products)))
     names = tuple(table.columns.names[position] for position in positions)
     refuse_repeats("more than one column is named", names)
     declared = variables_at("categorical", options.get("categorical"), table.columns, positions)
-    groups = find_groups(options.get("groups"), table.columns, positions)
+    groups = find_groups(options.get("groups"), *effects)
 
     parts = _read_predictors(table, positions, declared)
     response, y_values = vectors.pop("y")
-    sums = [missing.scan(names[start:], part) for start, part in parts.items()]
+    sums = [
+        missing.scan([names[v]] * len(labels[v]) if v in labels else names[v:], part)
+        for v, part in parts.items()
+    ]
     sums.append(missing.scan([response], y_values[:, None]))
     weights, frequencies = _read_weights(vectors, missing)
     keep = missing.rows_to_keep(weights)
     used = table.length if keep is None else int(keep.sum())
-    n = used if frequencies is None else _observations(frequencies, keep)
+    n = used if frequencies is None else observations(frequencies, keep)
 
-    factors = {
-        v: without_unused(part, keep) for v, part in parts.items() if isinstance(part, Factor)
-    }
-    for variable, factor in factors.items():
-        refuse_vast(names[variable], factor)
-    levels = {variable: factor.levels for variable, factor in factors.items()}
-    width = len(table.columns.names)
-    encoding = Encoding(names, positions, width, table.is_named, levels, groups, intercept)
-    columns = [
-        Dummies(factors[v].codes, encoding.dummy_codes(v)) if isinstance(part, Factor) else part
-        for v, part in parts.items()
-    ]
-    count = len(names) + sum(len(encoding.dummy_codes(v)) - 1 for v in factors)
-    rows = Rows((*columns, y_values[:, None]), count + 1, used, keep, weights, frequencies)
-    plain = keep is None and weights is None and not factors
-    means = np.concatenate(sums) / used if plain else None
+    levels = {}
+    for variable, part in parts.items():
+        if isinstance(part, Factor):
+            parts[variable] = factor = without_unused(part, keep)
+            refuse_vast(names[variable], len(factor.levels))
+            levels[variable] = factor.levels
+    encoding = Encoding(names, positions, width, named, levels, groups, intercept, formula, labels)
+    products = [(variable,) for variable in parts] if formula is None else formula.products
+    if formula is not None:
+        for name, span in zip(encoding.effects, encoding.spans, strict=True):
+            refuse_vast(name, len(span))
+    columns = (*[encoding.part(effect, parts) for effect in products], y_values[:, None])
+    rows = Rows(columns, encoding.spans[-1].stop + 1, used, keep, weights, frequencies, index)
+    means = None
+    if keep is None and weights is None and not levels and max(map(len, products)) == 1:
+        means = np.concatenate(sums) / used
     return Sample(encoding, response, rows, means, n, missing.count)
 
 
-def _observations(frequencies: Floats, keep: Numbers | None) -> float:
+def observations(frequencies: Floats, keep: Numbers | None) -> float:
     """Their sum, without the rounding error that would pass for a residual degree of freedom."""
     n = float(frequencies.sum(where=True if keep is None else keep))
     if not n.is_integer():
@@ -136,7 +158,11 @@ def _read_predictors(
             column = table.column(position)
             numbers = as_numbers(column)
             name = table.columns.names[position]
-            parts[variable] = implicit_factor(name, column) if numbers is None else numbers[:, None]
+            parts[variable] = (
+                implicit_factor(name, column)
+                if numbers is None
+                else numbers.reshape(table.length, -1)
+            )
         elif following == position + 1 and variable + 1 not in declared:
             continue  # neighbours in a matrix are read together
         else:

@@ -25,6 +25,7 @@ class Table:
         self.frame: Any = _as_frame(data)
         self.is_named = self.frame is not None
         self.matrix: Numbers | None = None
+        self.row_labels = data.index if self.is_named and _is_pandas(data) else None
         if self.frame is None:
             array = _as_matrix(data)
             self.length, width = array.shape

@@ -1,8 +1,10 @@
-"""Immutability, for every result."""
+"""What every result shares: immutability, and a form for notebooks."""
 
 from typing import Any, TypeVar
 
 import numpy as np
+
+from fastsel.results.text import Text
 
 Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 
@@ -18,6 +20,10 @@ class Immutable:
     def _set(self, **attributes: Any) -> None:
         for name, value in attributes.items():
             self.__dict__[name] = read_only(value) if isinstance(value, np.ndarray) else value
+
+    def _repr_html_(self) -> str | None:
+        shown = self.__repr__()
+        return shown._repr_html_() if isinstance(shown, Text) else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._set(**state)

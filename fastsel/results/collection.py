@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastsel.constraints import members
 from fastsel.criteria import NAMES, Criterion, check_criterion
-from fastsel.data.encoding import refuse_infinity
-from fastsel.data.factors import require_numbers
+from fastsel.data.design import Design
+from fastsel.data.prediction import read_response
 from fastsel.data.table import Table
-from fastsel.errors import InputError
+from fastsel.errors import InputError, one_of
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.ranking import BARRED, CONTEST, SLOPES, SSE, TAG, Entries, rank
@@ -22,6 +22,14 @@ from fastsel.results.model import Model, least_squares_model, predict
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
+
+
+class Order(NamedTuple):
+    """What a result's models are laid out by, in a plot."""
+
+    label: str
+    values: Floats | Ints  # for each model
 
 
 class Models(Sequence[Model]):
@@ -53,6 +61,7 @@ class Collection(Immutable):
     _problem: Problem
     _entries: Entries
     _built: dict[int, Model]
+    _usual_plot = "criterion"
 
     def __init__(self, problem: Problem, criterion: Criterion, entries: Entries) -> None:
         """`entries` has each model's mask, SLOPES and SSE, and is kept."""
@@ -143,11 +152,13 @@ class Collection(Immutable):
         """Rows × models."""
         return predict(self._problem, X, self.coefs, self.intercepts)
 
-    def errors(self, X: Any, y: Any) -> Floats:
-        """Each model's mean squared error, on the rows that all of them can predict."""
-        name, _, column = Table(X).vector("y", y)
-        observed = require_numbers("y", name, column)
-        refuse_infinity(name, observed)
+    def errors(self, X: Any, y: Any = None) -> Floats:
+        """Each model's mean squared error, on the rows that all of them can predict.
+
+        Without `y`, the response is read from the table as it was for the fit.
+        """
+        design = self._problem.design
+        observed = read_response(design.encoding, design.response, Table(X), y)
         residuals = self.predict(X) - observed[:, None]
         residuals = residuals[~np.isnan(residuals).any(axis=1)]
         if not len(residuals):
@@ -160,14 +171,36 @@ class Collection(Immutable):
 
         table = self._frame_columns()
         if coef:
-            names = ["Intercept", *self.columns]
-            for name, values in list(zip(names, self._fitted.T, strict=True))[
-                not self._problem.design.intercept :
-            ]:
-                while name in table:
-                    name = f"coef_{name}"
-                table[name] = values
+            add_coefficients(table, self._problem.design, self._fitted)
         return pd.DataFrame(table)
+
+    def plot(
+        self,
+        kind: str | None = None,
+        *,
+        ax: "Axes | None" = None,
+        criterion: Criterion | None = None,
+    ) -> "Axes":
+        """Draw on these matplotlib axes, or on new ones, and return them.
+
+        Options:
+            kind: "criterion", "map" (the terms in each model), "cp" (Cp against p) or "coefs".
+            criterion: the one to draw, and whose winner to mark. By default, `best` is marked.
+        """
+        from fastsel.results.plots.collection import KINDS, View
+
+        draw = KINDS[one_of("kind", self._usual_plot if kind is None else kind, list(KINDS))]
+        design = self._problem.design
+        p = self._entries.rows[:, SLOPES] + design.intercept
+        return draw(View(self, design, self._order(), p, *self._plotted(criterion)), ax)
+
+    def _order(self) -> Order:
+        return Order("Size", self.sizes)
+
+    def _plotted(self, criterion: Criterion | None) -> tuple[Criterion, Floats, int | None]:
+        """The criterion to draw, its values, and the row to mark."""
+        shown = self.criterion if criterion is None else check_criterion(criterion)
+        return shown, self.values(shown), self._winner(shown)
 
     def _frame_columns(self) -> dict[str, Any]:
         criteria = {name: self.values(name) for name in NAMES}
@@ -207,3 +240,12 @@ class Collection(Immutable):
         entries = Entries(self._entries.rows[rows].copy(), self._entries.masks[rows].copy())
         rank(self._problem.objective(criterion), entries, 1)
         return entries.rows[0]  # type: ignore[no-any-return]
+
+
+def add_coefficients(table: dict[str, Any], design: Design, fitted: Floats) -> None:
+    """`fitted` is models × (the intercept, and the slopes). A name already in use is prefixed."""
+    named = list(zip(["Intercept", *design.columns], fitted.T, strict=True))
+    for name, values in named[not design.intercept :]:
+        while name in table:
+            name = f"coef_{name}"
+        table[name] = values

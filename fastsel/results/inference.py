@@ -80,9 +80,7 @@ def leave_one_out(
     For a block of centred rows, `fits` gives some of the models at a time, with their residuals
     and unweighted leverages as models × rows.
     """
-    rows = design.rows
-    if rows is None:
-        raise InputError("PRESS needs the rows, which a pickled result keeps only if they are few")
+    rows = design.require_rows("PRESS")
     press, found = np.zeros((2, len(sse)))
     for block, which in rows.blocks(design.reduced.means):
         for models, residuals, leverage in fits(block):
@@ -94,8 +92,7 @@ def leave_one_out(
             found[models] += squares.sum(axis=1)
             squares /= np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.nan) ** 2
             press[models] += squares.sum(axis=1)
-    if not rows.is_small and not np.all(abs(found - sse) <= 1e-4 * sse + 1e-12 * design.sst):
-        raise InputError("PRESS needs the rows, and they have been changed since the fit")
+    design.refuse_changed_rows("PRESS", found, sse)
     return np.where(sse > 0, press, 0 * press)
 
 

@@ -5,15 +5,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from fastsel.criteria import NAMES
+from fastsel.data.prediction import combine
 from fastsel.data.table import Table
+from fastsel.errors import one_of
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.problem import Problem
 from fastsel.results import text
 from fastsel.results.base import Immutable
+from fastsel.results.export import model_rows, to_statsmodels
 from fastsel.results.inference import Inference, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 class Model(Immutable):
@@ -95,7 +99,30 @@ class Model(Immutable):
     def summary(self) -> str:
         """The coefficients with their tests, the analysis of variance, and the fit statistics."""
         lines = summarise(self._inference, self.criteria)
-        return text.Text("\n".join([self._title(), *self._problem.notes, "", *lines]))
+        return text.joined([self._title(), *self._problem.notes, "", *lines])
+
+    def to_statsmodels(self) -> Any:
+        """The least-squares fit of these columns as statsmodels' results, for its diagnostics."""
+        return to_statsmodels(self._problem.design, self._columns, self._inference.labels)
+
+    def plot(self, kind: str = "coefs", *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the "coefs" or the "residuals" on these matplotlib axes, or on new ones."""
+        from fastsel.results.plots.model import draw_residuals, draw_slopes
+
+        design, columns = self._problem.design, self._columns
+        if one_of("kind", kind, ("coefs", "residuals")) == "coefs":
+            return draw_slopes(design, columns, self.coef, self._margins(), ax)
+        X, y, _ = model_rows(design, columns, "a plot of residuals")
+        return draw_residuals(design, y, X @ [self.intercept, *self.coef[columns]], ax)
+
+    def _margins(self) -> Floats | None:
+        """Half the width of each slope's 95% interval."""
+        from scipy.special import stdtrit
+
+        fit = self._inference
+        if fit.error_df <= 0:
+            return None
+        return stdtrit(fit.error_df, 0.975) * fit.std_errors[int(fit.design.intercept) :]  # type: ignore[no-any-return]
 
     @cached_property
     def _inference(self) -> Inference:
@@ -121,7 +148,7 @@ class Model(Immutable):
             map(text.one_line, inference.labels), text.numbers(inference.estimates), strict=True
         )
         statistics = ", ".join([f"n = {self.n:,}", f"SSE = {self.sse:.7g}", *shown])
-        return "\n".join([self._title(), statistics, *text.table(["", "Estimate"], rows, [""])])
+        return text.joined([self._title(), statistics, *text.table(["", "Estimate"], rows, [""])])
 
 
 def least_squares_model(problem: Problem, terms: Sequence[int], refine: bool = False) -> Model:
@@ -135,6 +162,6 @@ def least_squares_model(problem: Problem, terms: Sequence[int], refine: bool = F
 
 def predict(problem: Problem, X: Any, coefs: Floats, intercepts: Floats | float) -> Floats:
     """Rows × models."""
-    predictions = problem.design.encoding.combine(Table(X), coefs)
+    predictions = combine(problem.design.encoding, Table(X), coefs)
     predictions += intercepts
     return predictions

@@ -18,7 +18,7 @@ from fastsel.kernels.ranking import BARRED, FIELDS, SLOPES, SSE, TAG, Entries
 from fastsel.problem import Problem
 from fastsel.results import text
 from fastsel.results.base import read_only
-from fastsel.results.collection import Collection
+from fastsel.results.collection import Collection, Order
 from fastsel.results.shrunken import TITLES, LassoModel
 from fastsel.shrinkage.penalty import Penalty
 from fastsel.shrinkage.points import Points
@@ -71,6 +71,7 @@ class Path(Collection):
     _settings: Settings
     _points: Points
     _given: Criterion | None
+    _usual_plot = "coefs"
 
     def __init__(
         self, solver: Solver, points: Points, has_knots: bool, criterion: Criterion | None
@@ -225,6 +226,9 @@ class Path(Collection):
             moves[step.point] += (step.column,) * (step.action == action)
         return moves
 
+    def _order(self) -> Order:
+        return Order("Alpha", self.alphas)
+
     def _frame_columns(self) -> dict[str, Any]:
         table = {"alpha": self.alphas, "t": self.norms}
         moves = {"entered": self._moves("enter"), "removed": self._moves("remove")}
@@ -257,7 +261,7 @@ class Path(Collection):
                 f"({len(self) - len(rows):,} points are not shown; to_frame() has them all)"
             )
         outcome = self._outcome(winners[self.criterion])
-        return "\n".join([self._heading(), *self.notes, "", *lines, "", *outcome])
+        return text.joined([self._heading(), *self.notes, "", *lines, "", *outcome])
 
     def _heading(self) -> str:
         title = f"{TITLES[self.method]} for {text.one_line(self._problem.design.response)}"

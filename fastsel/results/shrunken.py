@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from fastsel.errors import InputError
+from fastsel.kernels.jit import Floats
 from fastsel.results import text
 from fastsel.results.model import Model
 from fastsel.shrinkage.penalty import Penalty
@@ -92,7 +93,13 @@ class LassoModel(Model):
             "",
             "The estimates are shrunken, so least-squares tests and PRESS do not apply.",
         ]
-        return text.Text("\n".join(lines))
+        return text.joined(lines)
+
+    def to_statsmodels(self) -> Any:
+        return super().to_statsmodels() if self.refit else _refuse("diagnostics")
+
+    def _margins(self) -> Floats | None:
+        return super()._margins() if self.refit else None
 
     def _title(self) -> str:
         how = f"{TITLES[self._settings.method]} at alpha = {self.alpha:.6g}, t = {self.t:.6g}"

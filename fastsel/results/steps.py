@@ -16,7 +16,7 @@ from fastsel.kernels.ranking import BARRED, FIELDS, SLOPES, SSE, TAG, TIE_TOLERA
 from fastsel.problem import Problem
 from fastsel.results import text
 from fastsel.results.base import read_only
-from fastsel.results.collection import Collection
+from fastsel.results.collection import Collection, Order
 from fastsel.results.model import Model
 from fastsel.results.replay import Replay
 
@@ -214,6 +214,16 @@ class Steps(Collection):
             raise InputError(f"with these rows, {criterion} is undefined for all these models")
         return row
 
+    def _order(self) -> Order:
+        return Order("Step", np.arange(len(self)))
+
+    def _plotted(self, criterion: Criterion | None) -> tuple[Criterion, Floats, int | None]:
+        shown = self._procedure.choose if criterion is None else criterion
+        if isinstance(shown, str) and shown.lower() == "press":
+            return "press", self.press, self._winner("press")
+        shown, values, winner = super()._plotted(criterion)
+        return shown, values, self.best_step if criterion is None else winner
+
     def _frame_columns(self) -> dict[str, Any]:
         steps = self.steps
         table: dict[str, Any] = {
@@ -247,7 +257,9 @@ class Steps(Collection):
             values = self.press if criterion == "press" else self.values(criterion)
             shown = [text.criterion_value(criterion, values[row]) for row in rows]
             shown = text.numbers(values[rows]) if criterion == "press" else shown
-            columns[("Model R2" if criterion == "r2" else _heading(criterion)) + " "] = [
+            columns[
+                ("Model R2" if criterion == "r2" else text.criterion_heading(criterion)) + " "
+            ] = [
                 value + ("*" if row == winner else " ")
                 for row, value in zip(rows, shown, strict=True)
             ]
@@ -259,7 +271,9 @@ class Steps(Collection):
                 f"({len(self) - len(rows):,} steps are not shown; to_frame() has them all)"
             )
         legend = "* the best of these models by that criterion. The p-values ignore the selection."
-        return "\n".join([*self._heading(), *self.notes, "", *lines, "", *self._outcome(), legend])
+        return text.joined(
+            [*self._heading(), *self.notes, "", *lines, "", *self._outcome(), legend]
+        )
 
     def _step_columns(self, rows: list[int]) -> dict[str, list[str]]:
         log, partial = self._log[rows], self.partial_r2[rows]
@@ -288,11 +302,15 @@ class Steps(Collection):
         levels = {"slentry": procedure.slentry, "slstay": procedure.slstay}
         rules = [f"{name} = {level:g}" for name, level in levels.items() if level is not None]
         if procedure.criterion is not None:
-            rules.append(f"by {_heading(procedure.criterion)}")
+            rules.append(f"by {text.criterion_heading(procedure.criterion)}")
         rules += ["competitive"] * procedure.competitive
         if procedure.stop is not None:
             stop = procedure.stop
-            rules.append("never stopping" if stop == "never" else f"stopping by {_heading(stop)}")
+            rules.append(
+                "never stopping"
+                if stop == "never"
+                else f"stopping by {text.criterion_heading(stop)}"
+            )
         title = ", ".join([f"{_TITLES[self.method]} for {text.one_line(design.response)}", *rules])
         lines = [f"{title}: n = {self.n:,}, {counted(self._problem.yardstick.k, 'term')}"]
         if first := self._terms_of(0):
@@ -311,7 +329,7 @@ class Steps(Collection):
         choose = self._procedure.choose
         row = len(self) - 1 if choose is None else self._winner(choose)
         if row is not None:
-            how = "" if choose is None else f", by {_heading(choose)}"
+            how = "" if choose is None else f", by {text.criterion_heading(choose)}"
             lines.append(f"Selected (step {row}{how}): {self._listed(row)}")
         return lines
 
@@ -320,10 +338,6 @@ class Steps(Collection):
 
     def __repr__(self) -> str:
         return self.to_string(_MOST_ROWS)
-
-
-def _heading(criterion: Criterion) -> str:
-    return "PRESS" if criterion == "press" else text.criterion_heading(criterion)
 
 
 def _f_value(value: float) -> str:

@@ -10,7 +10,7 @@ from fastsel.kernels.jit import Floats
 from fastsel.kernels.ranking import Entries
 from fastsel.problem import Problem
 from fastsel.results import text
-from fastsel.results.collection import Collection
+from fastsel.results.collection import Collection, Order
 
 _SHOWN = ("r2", "adjr2", "aic", "aicc", "sawa_bic", "cp", "sbc")
 _MOST_ROWS = 100
@@ -45,6 +45,11 @@ class Subsets(Collection):
         """How many subsets the constraints allow."""
         return SubsetCounter(self._problem.constraints).total()
 
+    def _order(self) -> Order:
+        return (
+            Order("Size", self.sizes) if self._by_size else Order("Rank", np.arange(len(self)) + 1)
+        )
+
     def _frame_columns(self) -> dict[str, Any]:
         return super()._frame_columns() | ({} if self.proved else {"gap": self.gaps})
 
@@ -74,7 +79,7 @@ class Subsets(Collection):
         if len(rows) < len(self):
             lines.append(f"... and {len(self) - len(rows):,} more; to_frame() has them all")
         legend = "* the best of these models by that criterion"
-        return "\n".join([*self._heading(), *self.notes, "", *lines, "", legend])
+        return text.joined([*self._heading(), *self.notes, "", *lines, "", legend])
 
     def _heading(self) -> list[str]:
         design = self._problem.design

@@ -16,24 +16,48 @@ HEADINGS = {
 }
 
 
+class TableLine(str):
+    """A line of a table, which keeps its cells for a notebook to show."""
+
+    cells: Sequence[str]
+    is_left: Sequence[bool]
+
+
 class Text(str):
-    """Text that a prompt or a notebook shows as it is, without quotes."""
+    """Lines that a prompt shows as they are, without quotes, and a notebook with real tables."""
+
+    lines: Sequence[str]
 
     def __repr__(self) -> str:
         return str(self)
 
+    def _repr_html_(self) -> str:
+        from fastsel.results.html import page
+
+        return page(self.lines)
+
+
+def joined(lines: Sequence[str]) -> Text:
+    text = Text("\n".join(lines))
+    text.lines = lines
+    return text
+
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[str]) -> list[str]:
     """Lines with the columns aligned: those headed by one of `left` to the left."""
-    cells = [headings, *rows]
+    cells, is_left = [headings, *rows], [heading in left for heading in headings]
     widths = [max(len(row[i]) for row in cells) for i in range(len(headings))]
-    return [
-        "  ".join(
-            cell.ljust(width) if heading in left else cell.rjust(width)
-            for heading, cell, width in zip(headings, row, widths, strict=True)
-        ).rstrip()
-        for row in cells
-    ]
+    lines: list[str] = []
+    for row in cells:
+        line = TableLine(
+            "  ".join(
+                cell.ljust(width) if to_left else cell.rjust(width)
+                for to_left, cell, width in zip(is_left, row, widths, strict=True)
+            ).rstrip()
+        )
+        line.cells, line.is_left = row, is_left
+        lines.append(line)
+    return lines
 
 
 def numbers(values: Iterable[float], digits: int = 7) -> list[str]:
@@ -56,6 +80,8 @@ def criterion_value(name: str | float, value: float) -> str:
 
 
 def criterion_heading(criterion: str | float) -> str:
+    if criterion == "press":
+        return "PRESS"
     return HEADINGS[criterion] if isinstance(criterion, str) else f"IC({criterion:g})"
 
 
