@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastsel.data.factors import as_factor, as_numbers, recode
+from fastsel.data.foreign import is_coded_text
 from fastsel.data.table import Numbers, Table
 from fastsel.errors import InputError, listing, suggestion
 from fastsel.extras import require
@@ -253,7 +254,7 @@ def _as_series(column: Any) -> Any:
 
     numbers = as_numbers(column)
     if numbers is None:
-        return column.reset_index(drop=True)
+        return (column.astype(object) if is_coded_text(column) else column).reset_index(drop=True)
     return pd.Series(numbers, dtype=bool if numbers.dtype == bool else float, copy=False)
 
 

@@ -1,20 +1,26 @@
 """Columns that are not plain numbers: which are factors, and which are mistakes."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from fastsel.data.foreign import is_coded_text
 from fastsel.data.table import Numbers
 from fastsel.errors import InputError, listing
 
 _MOST_LEVELS = 5_000  # memory grows as the square of the number of columns, and time as the cube
 _MOST_NUMBERED_LEVELS = 20  # text such as "4", "6", "8" is a factor; with more values, doubtful
 _BLOCK = 1 << 15  # rows at a time, where numpy and pandas would make 64-bit codes of them all
+_SETTLE = "leave it out with predictors, or name it in categorical to use it as a factor"
+_CONVERT = f"convert it to numbers, {_SETTLE}"
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?(\d[\d.,' \xa0]*|[.,]\d+)([eE][-+]?\d+)? ?[%$€£)]?")
 
 
@@ -68,10 +74,14 @@ def as_factor(name: str, column: Any) -> Factor:
         ) from error
     values = [value.strip() if isinstance(value, str) else value for value in found]
     levels = list(dict.fromkeys(value for value in values if value != ""))
-    if not is_category:
+    if not has_own_levels(column):
         levels.sort(key=level_order)
     factor = recode(Factor(tuple(values), codes), tuple(levels))
-    return without_unused(factor, factor.codes >= 0) if is_category else factor
+    return without_unused(factor, None) if is_category else factor
+
+
+def has_own_levels(column: Any) -> bool:
+    return column.dtype.name == "category" and not is_coded_text(column)
 
 
 def level_order(level: Any) -> tuple[int, Any]:
@@ -102,10 +112,12 @@ def recode(factor: Factor, levels: tuple[Any, ...]) -> Factor:
 
 
 def _level_counts(factor: Factor, keep: Numbers | None) -> Numbers:
-    codes = factor.codes if keep is None else factor.codes[keep]
+    """Among the rows kept; by default, among all that are not missing."""
     counts = np.zeros(len(factor.levels), np.int64)
-    for start in range(0, len(codes), _BLOCK):
-        counts += np.bincount(codes[start : start + _BLOCK], minlength=len(counts))
+    for start in range(0, len(factor.codes), _BLOCK):
+        codes = factor.codes[start : start + _BLOCK]
+        codes = codes[codes >= 0 if keep is None else keep[start : start + _BLOCK]]
+        counts += np.bincount(codes, minlength=len(counts))
     return counts
 
 
@@ -124,20 +136,28 @@ def refuse_vast(name: str, levels: int) -> None:
         )
 
 
-def implicit_factor(name: str, column: Any) -> Factor:
-    """A column that the user did not declare categorical, unless it is plainly not a factor."""
-    settle = "leave it out with predictors, or name it in categorical to use it as a factor"
-    convert = f"convert it to numbers, {settle}"
+def implicit_factor(name: str, column: Any, tally: Counter[Any] | None = None) -> Factor:
+    """A column that the user did not declare categorical, unless it is plainly not a factor.
+
+    One chunk of a column is too little to judge by: its levels are counted in `tally`, for later.
+    """
     if column.dtype.kind in "mMc" or column.dtype.name.startswith("period"):
-        raise InputError(f"column {name!r} is of type {column.dtype}; {convert}")
+        raise InputError(f"column {name!r} is of type {column.dtype}; {_CONVERT}")
     factor = as_factor(name, column)
-    if column.dtype.name == "category":
+    if has_own_levels(column):
         return factor
     for level in factor.levels:
         if isinstance(level, date | time | timedelta | complex):
-            raise InputError(f"column {name!r} is of type {type(level).__name__}; {convert}")
-    texts = [str(level) for level in factor.levels]
-    counts = _level_counts(factor, factor.codes >= 0)
+            raise InputError(f"column {name!r} is of type {type(level).__name__}; {_CONVERT}")
+    found = _level_counts(factor, None).tolist()
+    judge = partial(refuse_implausible, name) if tally is None else tally.update
+    judge(dict(zip(factor.levels, found, strict=True)))
+    return factor
+
+
+def refuse_implausible(name: str, tally: Mapping[Any, int]) -> None:
+    """Refuse numbers with typos, and identifiers, given the rows at each level."""
+    texts, counts = [str(level) for level in tally], np.array(list(tally.values()))
     numeric = np.array([bool(_NUMBER_LIKE.fullmatch(text)) for text in texts], bool)
     numbered = all(text.isdigit() for text in texts) and len(texts) <= _MOST_NUMBERED_LEVELS
     # One number among words may be a name, as 911 is among cars. Two are taken for a column of
@@ -150,10 +170,9 @@ def implicit_factor(name: str, column: Any) -> Factor:
             if words
             else f"numbers as text, such as {texts[0]!r}"
         )
-        raise InputError(f"column {name!r} holds {fault}; correct it, {settle}")
+        raise InputError(f"column {name!r} holds {fault}; correct it, {_SETTLE}")
     if len(texts) > max(counts.sum() / 2, 5) or len(texts) == counts.sum() > 2:
         raise InputError(
             f"column {name!r} looks like an identifier, with {len(texts):,} different values"
-            f" in {counts.sum():,} rows; {settle}"
+            f" in {counts.sum():,} rows; {_SETTLE}"
         )
-    return factor

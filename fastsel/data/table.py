@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastsel.data.foreign import foreign_frame, foreign_values, foreign_vector
 from fastsel.errors import InputError
 from fastsel.names import Names, refuse_repeats
 
@@ -39,14 +40,17 @@ class Table:
         else:
             self.length = len(self.frame)
             self.columns = Names("column", tuple(map(str, self.frame.columns)))
-            if self.frame.size <= SMALL and all(map(_is_plain_number, self.frame.dtypes)):
+            is_small = _is_pandas(self.frame) and self.frame.size <= SMALL
+            if is_small and all(map(_is_plain_number, self.frame.dtypes)):
                 self.matrix = self.frame.to_numpy(float)
 
     def column(self, position: int) -> Any:
         """A numeric array if the column's type is numeric, and a pandas Series if not."""
         if self.matrix is not None:
             return self.matrix[:, position]
-        return _unwrap(self.frame.iloc[:, position])
+        if _is_pandas(self.frame):
+            return _unwrap(self.frame.iloc[:, position])
+        return foreign_values(self.frame.get_column(self.columns.names[position]))
 
     def vector(self, role: str, given: Any) -> tuple[str, int | None, Any]:
         """The name, position and values of a column given by name or as values."""
@@ -56,7 +60,8 @@ class Table:
         values, name = _as_vector(role, given), getattr(given, "name", None)
         if len(values) != self.length:
             raise InputError(f"X has {self.length:,} rows, but {role} has {len(values):,}")
-        if self.is_named and _is_pandas(given) and _is_shuffled(self.frame.index, given.index):
+        is_labelled = self.is_named and _is_pandas(self.frame) and _is_pandas(given)
+        if is_labelled and _is_shuffled(self.frame.index, given.index):
             raise InputError(
                 f"X and {role} have the same row labels in different orders; align them with"
                 f" {role}.loc[X.index], or pass {role}.to_numpy() to pair rows by position"
@@ -99,17 +104,15 @@ def _unwrap(series: Any) -> Any:
 
 
 def _as_frame(data: Any) -> Any:
-    """A pandas frame over the columns of any kind of table; None for an array."""
+    """A pandas or narwhals frame over the columns of any kind of table; None for an array."""
     if isinstance(data, np.ndarray):
         names = data.dtype.names
     elif _is_pandas(data):
         return data if data.ndim == 2 else data.to_frame("x0" if data.name is None else data.name)
     elif isinstance(data, Mapping):
         names = tuple(data)
-    elif hasattr(data, "collect") and not hasattr(data, "__len__"):
-        raise InputError("the table is a lazy query; pass table.collect()")
     else:
-        names = getattr(data, "column_names", None) or getattr(data, "columns", None)
+        return None if isinstance(data, list | tuple) else foreign_frame(data)
     if names is None:
         return None
     import pandas as pd
@@ -123,32 +126,21 @@ def _as_frame(data: Any) -> Any:
                 f"columns {first!r} and {second!r} have the same row labels in different orders;"
                 " align them with pandas.DataFrame(table)"
             )
-    columns = {name: _foreign_column(column) for name, column in given.items()}
+    columns = {name: _lone_column(column) for name, column in given.items()}
     lengths = {len(column) if np.ndim(column) == 1 else -1 for column in columns.values()}
     if len(lengths) > 1 or -1 in lengths:
         raise InputError("the table's columns must be one-dimensional, and all of one length")
     return pd.DataFrame(columns, copy=False)
 
 
-def _foreign_column(column: Any) -> Any:
+def _lone_column(column: Any) -> Any:
     import pandas as pd
 
+    if (values := foreign_vector(column)) is not None:
+        column = values
     if isinstance(column, list | tuple | pd.Series | pd.api.extensions.ExtensionArray):
         return pd.Series(column).array
-    if _is_arrow_dictionary(column):
-        return column.to_pandas().array
-    kind = str(getattr(column, "dtype", ""))
-    if kind.startswith(("Struct", "Array")):  # polars would spread these over several columns
-        return pd.Series(column.to_list(), dtype=object).array
-    values = _as_array("a column", column)
-    if kind.startswith("Enum"):
-        return pd.Categorical(values, column.dtype.categories.to_list())
-    return pd.Categorical(values) if kind.startswith("Categorical") else values
-
-
-def _is_arrow_dictionary(column: Any) -> bool:
-    """Arrow's own conversion of these to numpy turns a null into one of the levels."""
-    return hasattr(getattr(column, "type", None), "index_type")
+    return _as_array("a column", column)
 
 
 def _as_array(role: str, data: Any) -> Numbers:
@@ -157,7 +149,7 @@ def _as_array(role: str, data: Any) -> Numbers:
     if hasattr(data, "toarray"):
         raise InputError(f"{role} is a sparse matrix; pass {role}.toarray()")
     try:
-        array = np.asarray(data.to_pandas() if _is_arrow_dictionary(data) else data)
+        array = np.asarray(data)
     except ValueError as error:
         raise InputError(f"the rows of {role} are not all of one length") from error
     # numpy turns the numbers in a list that also holds text into text.
@@ -165,7 +157,8 @@ def _as_array(role: str, data: Any) -> Numbers:
 
 
 def _as_matrix(data: Any) -> Numbers:
-    array = _as_array("X", data)
+    values = foreign_vector(data)
+    array = _as_array("X", data if values is None else values)
     if array.ndim not in (1, 2):
         found = f"has shape {array.shape}" if array.ndim else f"is of type {type(data).__name__}"
         raise InputError(f"X must be a table or a two-dimensional array, but {found}")
@@ -175,6 +168,8 @@ def _as_matrix(data: Any) -> Numbers:
 def _as_vector(role: str, data: Any) -> Any:
     if _is_pandas(data) and data.ndim == 1:
         return _unwrap(data)
+    if (values := foreign_vector(data)) is not None:
+        return values
     array = _as_array(role, data)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from checks import assert_finds, assert_same_fit, chosen, peak_bytes
 from numpy.testing import assert_allclose
@@ -47,6 +48,14 @@ def test_a_narrow_table_with_a_factor_is_reduced_in_a_quarter_of_its_size(dtype)
     table["g"] = pd.Series(rng.choice(levels, 500_000), dtype=dtype)
     y, declared = rng.random(500_000), "g" if dtype == "float" else None
     assert peak_bytes(lambda: fs.Design(table, y, categorical=declared)) < 5 * y.nbytes / 4
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_table_of_text_alone_is_reduced_in_a_quarter_of_its_size_as_numbers(convert):
+    rng = np.random.default_rng(0)
+    table = convert({name: rng.choice(list("abcd"), 500_000) for name in "ghijk"})
+    y = rng.random(500_000)
+    assert peak_bytes(lambda: fs.Design(table, y)) < 5 * y.nbytes / 4
 
 
 def test_a_categorical_column_is_read_by_its_codes(tall):

@@ -75,6 +75,23 @@ def test_booleans_are_numbers(frame, dtype):
     assert_same_fit(model, fs.fit(frame.assign(a=flag * 1.0), "y"))
 
 
+@pytest.mark.parametrize("kind", ["polars", "arrow"])
+def test_foreign_text_is_text_and_not_a_declared_factor(frame, kind):
+    table = TABLES[kind](frame.assign(id=[f"row {row}" for row in range(30)]))
+    with refused("'id' looks like an identifier"):
+        fs.Design(table, "y")
+    formula = "y ~ a + I(g > 'low')"
+    assert_same_fit(fs.fit(formula, table), fs.fit(formula, frame))
+
+
+def test_lone_foreign_columns_keep_their_nulls_and_their_order(frame):
+    levels = pl.Series(frame.g, dtype=pl.Enum(["top", "mid", "low"]))
+    flags = pa.array([None, *(frame.a[1:] > 0)])
+    with pytest.warns(fs.MissingRowsWarning, match="1 of 30"):
+        design = fs.Design({"g": levels, "flag": flags}, pa.array(frame.y))
+    assert design.columns == ("g[T.mid]", "g[T.low]", "flag")
+
+
 def test_masked_values_are_missing():
     X, y = gaussian(0, 40, 3)
     kept = (X < 1.5).all(axis=1)
