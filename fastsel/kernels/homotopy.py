@@ -43,12 +43,14 @@ from fastsel.kernels.vector import LANES, spread, vector_zeros, vectors
 
 _SHORTEST_STEP = 1 - 1e-15  # keeps the knots distinct
 _PAUSED = 2
+_ROUND = 32  # knots, at most
+_SWERVE = 0.1  # how far a correlation is expected to leave its course, as a share of its bound
+_LEAST_EXTRA = 32
 
 
 class Homotopy(NamedTuple):
     allows_drops: bool  # if not, this is least angle regression
     extra: int  # columns out to watch
-    swerve: float  # how much a correlation may depart from its course, as a share of its bound
     round: Floats  # the knot that it began at, and the level at which its watch is out of date
     aim: Floats  # by column out: its correlation at least squares on the columns in
     missed: Ints  # by column: 1 + the knot at which it was found past its bound
@@ -56,13 +58,12 @@ class Homotopy(NamedTuple):
     bend: Floats  # by knot of the round: that residual's distance from the chord
 
 
-def new_homotopy(
-    active: ActiveSet, allows_drops: bool, knots: int, extra: int, swerve: float
-) -> Homotopy:
+def new_homotopy(active: ActiveSet, allows_drops: bool) -> Homotopy:
     count = len(active.penalty)
-    trail = vector_zeros(knots + 1, len(active.residual))
-    real = np.zeros(2), np.zeros(count), np.zeros(count, np.int64)
-    return Homotopy(allows_drops, extra, swerve, *real, trail, np.zeros(knots + 1))
+    extra = max(_LEAST_EXTRA, math.isqrt(count))  # balances the knots' cost against the passes'
+    trail = vector_zeros(_ROUND + 1, len(active.residual))
+    by_column = np.zeros(count), np.zeros(count, np.int64)
+    return Homotopy(allows_drops, extra, np.zeros(2), *by_column, trail, np.zeros(_ROUND + 1))
 
 
 @entry_point
@@ -192,8 +193,8 @@ def _start_round(active: ActiveSet, record: Record, path: Homotopy) -> None:
         bound, urgency = level * active.penalty[column], math.inf
         if not (active.inside[column] or path.missed[column] > knot):
             correlation, aim = active.correlation[column], path.aim[column]
-            upwards = (path.swerve * bound + aim) / _slack(bound, correlation, 1e-300)
-            downwards = (path.swerve * bound - aim) / _slack(bound, -correlation, 1e-300)
+            upwards = (_SWERVE * bound + aim) / _slack(bound, correlation, 1e-300)
+            downwards = (_SWERVE * bound - aim) / _slack(bound, -correlation, 1e-300)
             if abs(correlation) < (1 - TIE) * bound:
                 urgency = max(upwards, downwards) if bound < math.inf else 0.0
         active.urgency[column] = urgency if active.penalty[column] < math.inf else 0.0

@@ -157,10 +157,13 @@ def _criterion(options: Any) -> Criterion | None:
 
 
 def _read_alphas(alphas: Any) -> Floats:
-    given = np.atleast_1d(np.asarray(alphas, object))
+    is_float = isinstance(alphas, np.ndarray) and alphas.dtype == float
+    given = np.atleast_1d(np.asarray(alphas, float if is_float else object))
     if given.ndim != 1 or not len(given):
         raise InputError("alphas must be a list of at least one number")
-    return -np.sort([-nonnegative_number("each of alphas", alpha) for alpha in given.tolist()])
+    for alpha in (given.min(), given.max()) if is_float else given.tolist():
+        nonnegative_number("each of alphas", alpha)
+    return -np.sort(-given.astype(float))
 
 
 def _at_alphas(run: Solver, grid: Floats) -> Any:

@@ -80,7 +80,7 @@ class Solver:
     def knots(self, alpha: float = 0.0, t: float = math.inf, may_cut: bool = False) -> Points:
         """The path, to the first knot at or past `alpha` or `t`."""
         active, penalty = self.active, self.penalty
-        path = homotopy.new_homotopy(active, self.settings.method == "lasso", *_screen(active))
+        path = homotopy.new_homotopy(active, self.settings.method == "lasso")
         record = new_record(
             self._limits(alpha, t), len(penalty.weights), min(2 * active.most + 2, 512)
         )
@@ -196,7 +196,3 @@ class Solver:
             return points
         self.stop_reason = "max_size"
         return points.take(slice(too_large[0]))
-
-
-def _screen(active: ActiveSet) -> tuple[int, int, float]:
-    return 16, 64, 1.0
