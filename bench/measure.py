@@ -68,3 +68,11 @@ class Report:
         if ratios := [ratio for ratio in ratios if ratio is not None]:
             mean = math.exp(np.log(ratios).mean())
             self.figure(f"geometric mean of {len(ratios)}", mean, least=least)
+
+    def time(self, name, result, note=""):
+        """One time, with no target."""
+        if result is None:
+            print(f"  {name:34}is not installed")
+        else:
+            shown = "over " * (result.answer is None) + _duration(result.seconds)
+            print(f"  {name:34}{shown:>9}  {note}".rstrip())

@@ -1,6 +1,7 @@
 # Usage: Rscript peers.R PACKAGE ADAPTER FILE ROWS. Prints the seconds taken, then the answer.
 # FILE holds [X y] as doubles, by columns. An adapter returns the SSEs of the models that it
-# chose, or for one model its columns, from 0.
+# chose, for one model its columns from 0, or the lasso's slopes. Numbers after its name, in the
+# same argument, are passed to it.
 
 sse_by_size <- function(fit) na.omit(fit$submodel$RSS)
 whole_path <- function(x, y, method) {
@@ -16,6 +17,11 @@ adapters <- list(
   leaps = function(x, y) regsubsets(x, y, nvmax = ncol(x), really.big = TRUE)$ress[-1],
   forward = function(x, y) whole_path(x, y, "forward"),
   backward = function(x, y) whole_path(x, y, "backward"),
+  lasso = function(x, y, threshold, top, bottom, count) {
+    alphas <- top * (bottom / top)^seq(0, 1, length.out = count)
+    fit <- glmnet(x, y, lambda = alphas, thresh = threshold, standardize = FALSE, maxit = 1e9)
+    fit$beta
+  },
   step = function(x, y) {
     step(lm(y ~ ., data.frame(x, y)), direction = "backward", trace = 0)$anova$"Resid. Dev"
   }
@@ -23,7 +29,8 @@ adapters <- list(
 
 arguments <- commandArgs(trailingOnly = TRUE)
 suppressMessages(library(arguments[1], character.only = TRUE))
-adapter <- adapters[[arguments[2]]]
+words <- strsplit(arguments[2], " ")[[1]]
+adapter <- function(x, y) do.call(adapters[[words[1]]], c(list(x, y), as.numeric(words[-1])))
 values <- readBin(arguments[3], "double", file.size(arguments[3]) / 8)
 data <- matrix(values, nrow = as.integer(arguments[4]))
 x <- data[, -ncol(data)]
@@ -36,4 +43,4 @@ while (length(times) < 5 && sum(times) < 2) {
   answer <- adapter(x, y)
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
 }
-cat(sprintf("%.17g", c(min(times), answer)))
+cat(sprintf("%.17g", c(min(times), as.vector(answer))))
