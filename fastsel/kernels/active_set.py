@@ -14,6 +14,7 @@ from fastsel.kernels.factor import (
     SQUARE,
     Factor,
     absorb,
+    add_multiple,
     copy,
     dot,
     move_to_end,
@@ -26,16 +27,19 @@ from fastsel.kernels.factor import (
     split,
 )
 from fastsel.kernels.jit import Floats, Ints, entry_point, kernel
-from fastsel.kernels.qr import RANK_TOLERANCE, Columns, amplification, solve
+from fastsel.kernels.qr import RANK_TOLERANCE, Columns, solve
 from fastsel.kernels.vector import LANES, vector_zeros, vectors
 
 TIE = 1e-12  # a correlation within this share of its bound is at the bound
 ROUNDING = 2e-15  # of the product of two unit vectors
-_HARMLESS_GROWTH = 1e3  # of R⁻¹; below it, one pass of Gram-Schmidt is enough
+_SCRAMBLE = 0x1E3779B97F4A7C15
+_MOST_LEAN = 3e-14  # a new column of Q's product with the probe
+_DEEP_CANCELLATION = 1e-4  # of a column's square, in a pass of Gram-Schmidt
 
 # `counts`: the columns in; the entries and drops ever; the drops alone; the length of `watched`;
-# multiply-adds done, roughly; iterations that are still allowed; 1 + a column on trial.
-RANK, MOVES, DROPS, WATCHED, WORK, PATIENCE, ON_TRIAL = range(7)
+# multiply-adds done, roughly; iterations that are still allowed; 1 + a column on trial; the knots
+# or levels begun; the entries tried at this one; the hash of one of those.
+RANK, MOVES, DROPS, WATCHED, WORK, PATIENCE, ON_TRIAL, PROBLEMS, TRIED, SEEN = range(10)
 LEVEL = 2  # in `sums`, after the factor's two
 RUNNING, FINISHED = range(2)
 
@@ -48,6 +52,7 @@ class ActiveSet(NamedTuple):
     counts: Ints
     sums: Floats
     residual: Floats  # y - Xb. The factor's is that of least squares on the columns in
+    probe: Floats  # the sum of Q's columns as they came in, less its parts along those that left
     coef: Floats  # by column, as are the rest: b
     sign: Floats  # the side of zero that a column in must keep to; 0 if it is not penalised
     correlation: Floats  # c
@@ -55,6 +60,7 @@ class ActiveSet(NamedTuple):
     scratch: Floats
     inside: Ints
     barred: Ints  # see `bar`
+    waiting: Ints  # see `closes_cycle`
     reach: Ints  # vectors past this hold only zeros
     watched: Ints  # the working set, in order: those in, and those that may soon be
 
@@ -63,13 +69,11 @@ def new_active_set(columns: Columns, height: int, penalty: Floats) -> ActiveSet:
     """Call `begin` before any move."""
     count = len(penalty)
     most = min(height, count)
-    real, whole = np.zeros((7, max(count, 3))), np.zeros((5, max(count, 7)), np.int64)
+    real, whole = np.zeros((7, max(count, 3))), np.zeros((6, max(count, 10)), np.int64)
     real[0, :count] = penalty
-    factor, residual = new_factor(columns, most, 1), vector_zeros(columns.values.shape[1])
+    factor, long = new_factor(columns, most, 1), vector_zeros(2, columns.values.shape[1])
     by_column = (*real[2:, :count], *whole[1:, :count])
-    return ActiveSet(
-        columns, factor, most, real[0, :count], whole[0], real[1], residual, *by_column
-    )
+    return ActiveSet(columns, factor, most, real[0, :count], whole[0], real[1], *long, *by_column)
 
 
 @entry_point
@@ -129,16 +133,20 @@ def correlate_all(active: ActiveSet) -> None:
 def stage(active: ActiveSet, column: int) -> bool:
     """Factorise a column in the spare slot, and say whether it passes the rank test.
 
-    Leaves its coefficients on the columns in, by slot, in `factor.qr.solution[0]`.
+    Leaves its coefficients on the columns in, by slot, in `factor.qr.solution[0]`. One pass of
+    Gram-Schmidt is usually enough, but it can multiply what Q has lost of its orthogonality. The
+    probe measures that for the cost of one product.
     """
     columns, factor, rank = active.columns, active.factor, active.counts[RANK]
     q, along = vectors(factor.basis, rank), factor.qr.triangle[rank]
-    square = split(columns, factor, rank, column, q, along)
+    before, square = 1.0, split(columns, factor, rank, column, q, along)
+    for _ in range(2):
+        lean = abs(dot(q, vectors(active.probe, 0), span(factor)))
+        if square < _DEEP_CANCELLATION * before or lean > _MOST_LEAN * math.sqrt(square):
+            before, square = square, orthogonalise(factor, rank, q, along)
+            if square > 0.5 * before:
+                break
     scale = solve(columns, factor.qr, rank, column, along)
-    if amplification(factor.qr, rank) > _HARMLESS_GROWTH * math.sqrt(square):
-        orthogonalise(factor, rank, q, along)
-        square = orthogonalise(factor, rank, q, along)
-        scale = solve(columns, factor.qr, rank, column, along)
     active.counts[WORK] += (rank + 1) * (2 * len(factor.residual) + rank)
     seat(factor, rank, column, square)
     return bool(rank < active.most and math.sqrt(square) > RANK_TOLERANCE * scale)
@@ -169,13 +177,43 @@ def bar(active: ActiveSet, column: int) -> None:
 def can_enter(active: ActiveSet, column: int) -> bool:
     mark, counts = active.barred[column], active.counts
     is_barred = mark == 1 + counts[MOVES] or mark == -1 - counts[DROPS]
+    is_barred = is_barred or active.waiting[column] == 1 + counts[PROBLEMS]
     return not (active.inside[column] or is_barred) and active.penalty[column] < math.inf
+
+
+@kernel
+def start_problem(active: ActiveSet) -> None:
+    """Begin a knot or a level, where any column that had to wait may be needed."""
+    active.counts[PROBLEMS] += 1
+    active.counts[TRIED] = 0
+
+
+@kernel
+def closes_cycle(active: ActiveSet, column: int) -> bool:
+    """Whether this entry has been tried from these columns and signs before, by Brent's method.
+
+    Only rounding among nearly dependent columns can cause that. The column then waits for the next
+    problem, so every problem ends.
+    """
+    counts, key = active.counts, column
+    for held in active.factor.qr.column[: counts[RANK]]:
+        scrambled = (2 * held + 1 + (active.sign[held] > 0.0)) * _SCRAMBLE
+        key += (scrambled ^ scrambled >> 29) * _SCRAMBLE
+    is_repeat = counts[TRIED] > 0 and key == counts[SEEN]
+    if is_repeat:
+        active.waiting[column] = 1 + counts[PROBLEMS]
+    if counts[TRIED] & (counts[TRIED] - 1) == 0:
+        counts[SEEN] = key
+    counts[TRIED] += 1
+    return bool(is_repeat)
 
 
 @kernel
 def enter(active: ActiveSet, column: int, sign: float) -> None:
     """Add the column just staged."""
-    absorb(active.factor, active.counts[RANK], active.sums)
+    factor, slot = active.factor, active.counts[RANK]
+    absorb(factor, slot, active.sums)
+    add_multiple(vectors(active.probe, 0), 1.0, vectors(factor.basis, slot), span(factor))
     active.inside[column], active.sign[column] = 1, sign
     active.counts[RANK] += 1
     active.counts[MOVES] += 1
@@ -183,10 +221,12 @@ def enter(active: ActiveSet, column: int, sign: float) -> None:
 
 @kernel
 def leave(active: ActiveSet, column: int) -> None:
-    counts = active.counts
-    move_to_end(active.factor, counts[RANK], column)
+    factor, counts = active.factor, active.counts
+    move_to_end(factor, counts[RANK], column)
     counts[RANK] -= 1
-    release(active.factor, counts[RANK], active.sums)
+    release(factor, counts[RANK], active.sums)
+    probe, q = vectors(active.probe, 0), vectors(factor.basis, counts[RANK])
+    add_multiple(probe, -dot(q, probe, span(factor)), q, span(factor))
     active.inside[column], active.coef[column] = 0, 0.0
     counts[MOVES] += 1
     counts[DROPS] += 1

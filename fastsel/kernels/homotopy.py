@@ -4,7 +4,7 @@ Between knots the fit moves straight towards least squares on the columns in, wh
 at level zero. So a step only mixes the present fit with that one, in the ratio 1 : odds, and the
 next knot is the event of least odds: a correlation meets its bound, or a slope meets zero. Nothing
 is divided by a small pivot, and each error shrinks with the level. Tied events have odds of zero.
-They are taken one at a time, lowest column first, which is Murty's rule and cannot cycle.
+They are taken one at a time, lowest column first, which is Murty's rule.
 
 Only the watched columns are priced at each knot. After a round of knots, one pass over the others
 shows that none passed its bound; if one did, the path goes back to the knot before.
@@ -28,11 +28,13 @@ from fastsel.kernels.active_set import (
     ActiveSet,
     admit,
     can_enter,
+    closes_cycle,
     enter,
     hold,
     leave,
     solve_for,
     square_of,
+    start_problem,
 )
 from fastsel.kernels.factor import SQUARE, copy, dot, span, two_dots
 from fastsel.kernels.jit import Floats, Ints, entry_point, kernel
@@ -110,8 +112,11 @@ def _move(active: ActiveSet, record: Record, path: Homotopy) -> int:
     enters = column >= 0 and not active.inside[column]
     if enters and not admit(active, column, math.copysign(1.0, path.aim[column])):
         return RUNNING
+    if enters and odds == 0.0 and closes_cycle(active, column):
+        return RUNNING
     has_ended = False
     if odds > 0.0:
+        start_problem(active)
         _step(active, path, target, odds)
         row = vectors(path.trail, record.counts[POINTS] - first)
         copy(row, vectors(active.residual, 0), span(active.factor))
@@ -260,6 +265,7 @@ def _go_back(active: ActiveSet, record: Record, path: Homotopy, knot: int) -> No
         active.scratch[column] = here if here != 0.0 else slope_at(record, knot + 1, column)
     hold(active, active.scratch, False)
     erase_after(record, knot)
+    start_problem(active)
     active.sums[LEVEL], row = record.levels[knot], vectors(path.trail, knot - int(path.round[0]))
     now, fitted = vectors(active.residual, 0), vectors(active.factor.residual, 0)
     copy(now, row, span(active.factor))

@@ -23,6 +23,7 @@ from fastsel.kernels.active_set import (
     ActiveSet,
     bar,
     can_enter,
+    closes_cycle,
     correlate,
     correlate_all,
     enter,
@@ -94,6 +95,8 @@ def pivot(active: ActiveSet, bound: float) -> int:
             column = _furthest_past(active)
     if column < 0:
         return OPTIMAL
+    if closes_cycle(active, column):
+        return PIVOTING
     _bring_in(active, column, math.copysign(1.0, active.correlation[column]))
     if not active.inside[column]:
         bar(active, column)
