@@ -183,7 +183,8 @@ def can_enter(active: ActiveSet, column: int) -> bool:
 
 @kernel
 def start_problem(active: ActiveSet) -> None:
-    """Begin a knot or a level, where any column that had to wait may be needed."""
+    """Begin a knot or a level, where a column that was barred or had to wait may be needed."""
+    active.counts[MOVES] += 1
     active.counts[PROBLEMS] += 1
     active.counts[TRIED] = 0
 

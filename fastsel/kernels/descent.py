@@ -13,7 +13,6 @@ import numpy as np
 from fastsel.kernels.active_set import (
     FINISHED,
     LEVEL,
-    MOVES,
     PATIENCE,
     RANK,
     ROUNDING,
@@ -89,7 +88,6 @@ def _start(active: ActiveSet, descent: Descent, level: float) -> None:
     """Watch by the strong rule: a correlation seldom changes faster than its bound."""
     before, active.sums[LEVEL] = active.sums[LEVEL], level
     start_problem(active)
-    active.counts[MOVES] += 1  # what was barred at the last level may be needed at this
     descent.state[PHASE] = _SWEEPING if level > 0.0 else _FINISHING
     _widen(active, descent, max(2.0 - before / level, 0.0) if 0.0 < level < before else 1.0)
 

@@ -18,6 +18,7 @@ from fastsel.results.path import Path
 from fastsel.results.shrunken import LassoModel
 from fastsel.runtime import RunOptions
 from fastsel.shrinkage.penalty import Penalty
+from fastsel.shrinkage.points import Points
 from fastsel.shrinkage.solvers import Settings, Solver
 
 _GRID = 100
@@ -56,7 +57,8 @@ def lars(data: Any, y: Any = None, **options: Unpack[LarsOptions]) -> Path:
     refuse_unknown(options, LarsOptions)
     criterion = _criterion(options)
     solver = _solver(data, y, "lars", "homotopy", options)
-    return Path(solver, solver.knots(may_cut=True), True, criterion)
+    with solver.runner:
+        return Path(solver, solver.knots(may_cut=True), True, criterion)
 
 
 def lasso_path(
@@ -105,14 +107,12 @@ def lasso_path(
     if alpha_min_ratio is not None and positive_number("alpha_min_ratio", alpha_min_ratio) >= 1:
         raise InputError(f"alpha_min_ratio must be below 1, not {alpha_min_ratio!r}")
 
-    run = _solver(data, y, "lasso", "homotopy" if solver == "auto" else solver, options)
-    if grid is None and not is_spaced and solver != "descent":
-        return Path(run, run.knots(may_cut=True), True, criterion)
-    if grid is None:
-        is_tall = run.penalty.problem.design.n > np.isfinite(run.penalty.weights).sum()
-        ratio = float(alpha_min_ratio or (1e-3 if is_tall else 1e-2))
-        grid = run.top * ratio ** np.linspace(0, 1, count if run.top else 1)
-    return Path(run, _at_alphas(run, grid), False, criterion)
+    run = _solver(data, y, "lasso", solver, options)
+    with run.runner:
+        if grid is None and not is_spaced and solver != "descent":
+            return Path(run, run.knots(may_cut=True), True, criterion)
+        grid = _spaced(run, count, alpha_min_ratio) if grid is None else grid
+        return Path(run, _at_alphas(run, grid), False, criterion)
 
 
 def lasso(
@@ -142,8 +142,9 @@ def lasso(
         nonnegative_number("alpha", alpha) if t is None else nonnegative_number("t", t, math.inf)
     )
 
-    run = _solver(data, y, "lasso", "homotopy" if solver == "auto" else solver, options)
-    point = run.at_alphas(np.array([value])) if t is None else run.at_norm(value)
+    run = _solver(data, y, "lasso", solver, options)
+    with run.runner:
+        point = run.at_alphas(np.array([value])) if t is None else run.at_norm(value)
     if run.stop_reason is not None:
         run.penalty.problem.notes.append(
             f"max_size stopped the path short of {'alpha' if t is None else 't'} = {value:g}."
@@ -166,7 +167,14 @@ def _read_alphas(alphas: Any) -> Floats:
     return -np.sort(-given.astype(float))
 
 
-def _at_alphas(run: Solver, grid: Floats) -> Any:
+def _spaced(run: Solver, count: int, ratio: float | None) -> Floats:
+    """A geometric grid. If no slope can ever enter, it is the one alpha 0."""
+    is_tall = run.penalty.problem.design.n > np.isfinite(run.penalty.weights).sum()
+    least = float(ratio or (1e-3 if is_tall else 1e-2))
+    return run.top * least ** np.linspace(0, 1, count if run.top else 1)
+
+
+def _at_alphas(run: Solver, grid: Floats) -> Points:
     points = run.at_alphas(grid)
     if not len(points.alphas) or points.alphas[0] != grid[0]:
         raise InputError(

@@ -4,8 +4,6 @@ import math
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import numpy as np
-
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats
 from fastsel.results import text
@@ -21,35 +19,44 @@ TITLES = {"lars": "Least angle regression", "lasso": "Lasso"}
 
 
 class LassoModel(Model):
-    """A model from `lasso` or from a `Path`.
+    """A model from `lasso` or from a `Path`."""
 
-    Attributes:
-        alpha: the penalty at which it is optimal; for a bound `t`, that bound's multiplier.
-        t: Σ sⱼ|bⱼ| of the shrunken slopes, with any penalty factors.
-        refit: whether `coef` and `sse` are those of least squares on the chosen columns.
-    """
-
-    alpha: float
-    t: float
-    refit: bool
     _penalty: Penalty
     _settings: Settings
     _point: Points
 
     def __init__(self, penalty: Penalty, settings: Settings, point: Points) -> None:
-        design, held = penalty.problem.design, np.flatnonzero(point.slopes[0])
-        held = held[np.argsort(point.columns[held])]
-        point = point._replace(slopes=point.slopes[:, held], columns=point.columns[held])
+        design, held = penalty.problem.design, point.slopes[0].nonzero()[0]
+        held = held[point.columns[held].argsort()]
+        point = Points(point.alphas, point.sse, point.slopes.take(held, 1), point.columns[held])
         if settings.refit:
             fit = design.least_squares(point.columns)
             columns, fitted, sse = fit.columns, design.reduced.coefficients(fit), fit.relative_sse
         else:
             columns, sse = point.columns, float(point.sse[0])
             fitted = design.reduced.in_units(columns, point.slopes[0])
-        terms = np.flatnonzero(point.support(penalty)[0]).tolist()
+        terms = point.support(penalty).nonzero()[1].tolist()
         super().__init__(penalty.problem, terms, columns, fitted, sse * design.sst)
-        self._set(alpha=float(point.alphas[0]), t=float(point.norms(penalty)[0]))
-        self._set(refit=settings.refit, _penalty=penalty, _settings=settings, _point=point)
+        self._set(_penalty=penalty, _settings=settings, _point=point)
+
+    @property
+    def alpha(self) -> float:
+        """The penalty at which it is optimal; for a bound `t`, that bound's multiplier."""
+        return float(self._point.alphas[0])
+
+    @property
+    def t(self) -> float:
+        """Σ sⱼ|bⱼ| of the shrunken slopes, with any penalty factors."""
+        return float(self._point.norms(self._penalty)[0])
+
+    @property
+    def refit(self) -> bool:
+        """Whether `coef` and `sse` are those of least squares on the chosen columns."""
+        return self._settings.refit
+
+    @property
+    def solver(self) -> str:
+        return self._settings.solver
 
     @cached_property
     def gap(self) -> float:

@@ -29,14 +29,14 @@ class Penalty:
         self.problem, design = problem, problem.design
         norms, root_weight = design.reduced.norms, math.sqrt(design.reduced.total_weight)
         weights = np.ones(len(norms) - 1) if factors is None else self._read_factors(factors)
-        allowed = problem.constraints
-        sets = bits.pack([allowed.taken, allowed.free], problem.words)
-        taken, free = bits.unpack(sets, len(design.terms))[:, self.owner]
-        weights[taken] = 0.0
-        weights[~(taken | free) | (norms[:-1] == 0)] = math.inf
-        penalised = np.flatnonzero((weights > 0) & (weights < math.inf))
-        typical = 1.0
-        if len(penalised) and (factors is not None or not standardize):
+        allowed, count = problem.constraints, len(design.terms)
+        if allowed.free.bit_count() < count:
+            sets = bits.pack([allowed.taken, allowed.free], problem.words)
+            taken, free = bits.unpack(sets, count)[:, self.owner]
+            weights[~free], weights[taken] = math.inf, 0.0
+        weights[norms[:-1] == 0] = math.inf
+        typical, is_even = 1.0, standardize and factors is None
+        if not is_even and len(penalised := np.flatnonzero((weights > 0) & (weights < math.inf))):
             with np.errstate(all="ignore"):
                 scaled = weights[penalised] * (1 if standardize else root_weight / norms[penalised])
                 typical = math.sqrt(scaled.min()) * math.sqrt(scaled.max())

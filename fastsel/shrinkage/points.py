@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastsel.kernels import bits
+from fastsel.constraints import members
 from fastsel.kernels.descent import relative_gap
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.qr import RANK_TOLERANCE
@@ -13,6 +13,8 @@ from fastsel.shrinkage.penalty import Penalty
 
 _AT_A_KNOT = 1e-13  # an alpha this near one must not bring in a slope of mere rounding error
 _GAPS_AT_ONCE = 128
+
+Rows = Ints | slice
 
 
 class Points(NamedTuple):
@@ -33,9 +35,10 @@ class Points(NamedTuple):
     def support(self, penalty: Penalty) -> NDArray[np.bool_]:
         """Points × terms. A term is in if it is forced, or has a slope that is not zero."""
         problem = penalty.problem
-        forced = bits.pack([problem.constraints.taken] * len(self.alphas), problem.words)
-        support = bits.unpack(forced, len(problem.design.terms))
-        rows, seats = np.nonzero(self.slopes)
+        support = np.zeros((len(self.alphas), len(problem.design.terms)), bool)
+        for term in members(problem.constraints.taken):
+            support[:, term] = True
+        rows, seats = self.slopes.nonzero()
         support[rows, penalty.owner[self.columns[seats]]] = True
         return support
 
@@ -60,34 +63,40 @@ class Points(NamedTuple):
 
     def at_alphas(self, alphas: Floats) -> "Points":
         """Between these knots. No alpha may be below the last."""
-        later = np.searchsorted(-self.alphas, -alphas).clip(max=len(self.alphas) - 1)
-        high, low = self.alphas[np.maximum(later - 1, 0)], self.alphas[later]
-        above, below = np.maximum(high - alphas, 0.0), alphas - low
-        above[above <= _AT_A_KNOT * np.minimum(high, below)] = 0.0
-        below[below <= _AT_A_KNOT * np.minimum(low, above)] = 0.0
-        return self._between(later, above, below)._replace(alphas=alphas)
+        later = (-self.alphas[:-1]).searchsorted(-alphas)
+        earlier = later - (later > 0)
+        high, low = self.alphas[earlier], self.alphas[later]
+        gone, left = high - alphas, alphas - low
+        gone[gone <= _AT_A_KNOT * np.minimum(high, left)] = 0.0
+        left[left <= _AT_A_KNOT * np.minimum(low, gone)] = 0.0
+        left[gone == 0] = 1.0
+        return Points(alphas, *self._between(earlier, later, gone, left)[1:])
 
     def at_norm(self, penalty: Penalty, t: float) -> "Points":
         """The first point between these knots with this t; the last, if none reaches it."""
-        reached = np.flatnonzero(self.norms(penalty) >= t)
-        if not len(reached) or reached[0] == 0:
-            return self.take(slice(1) if len(reached) else slice(-1, None))
-        old, new = self.slopes[reached[0] - 1 : reached[0] + 1]
-        crossing = old * new < 0  # in least angle regression, t bends where a slope changes sign
-        shares = np.sort([0.0, *(old[crossing] / (old - new)[crossing]), 1.0])
-        norms = self._between(reached[:1].repeat(len(shares)), shares, 1 - shares).norms(penalty)
-        end = max(int(np.argmax(norms >= min(t, norms[-1]))), 1)
-        share = np.interp([t], norms[end - 1 : end + 1], shares[end - 1 : end + 1])
-        return self._between(reached[:1], share, 1 - share)
+        norms = self.norms(penalty)
+        later = int((norms >= t).argmax())
+        if later == 0:
+            return self.take(slice(1) if norms[0] >= t else slice(-1, None))
+        old, new = self.slopes[later - 1], self.slopes[later]
+        shares, norms = np.array([0.0, 1.0]), norms[later - 1 : later + 1]
+        if (crossing := old * new < 0).any():  # in least angle regression, t bends at each
+            shares = np.sort([*shares, *(old[crossing] / (old - new)[crossing])])
+            bends = np.outer(1 - shares, old) + np.outer(shares, new)
+            norms = self._replace(slopes=bends).norms(penalty)
+            end = max(int(np.argmax(norms >= min(t, norms[-1]))), 1)
+            shares, norms = shares[end - 1 : end + 1], norms[end - 1 : end + 1]
+        share = np.interp([t], norms, shares)
+        return self._between(slice(later - 1, later), slice(later, later + 1), share, 1 - share)
 
-    def _between(self, later: Ints, gone: Floats, left: Floats) -> "Points":
-        """Points that divide the ways to these knots in the ratio `gone` : `left`."""
-        earlier, left = np.maximum(later - 1, 0), np.where(gone > 0, left, 1.0)
-        gone, left = gone / (gone + left), left / (gone + left)
+    def _between(self, earlier: Rows, later: Rows, gone: Floats, left: Floats) -> "Points":
+        """Points that divide the ways from knot to knot in the ratio `gone` : `left`."""
+        whole = gone + left
+        gone, left = gone / whole, left / whole
         high, low = self.alphas[earlier], self.alphas[later]
         alphas = left * high + gone * low
         # The SSE is linear in alpha², where the slopes are linear in alpha.
-        rest = left * (alphas + low) / np.where(high > 0, high + low, 1.0)
+        rest = left * (alphas + low) / (high + low + (high == 0))
         sse = rest * self.sse[earlier] + (1 - rest) * self.sse[later]
         slopes = left[:, None] * self.slopes[earlier] + gone[:, None] * self.slopes[later]
         return Points(alphas, sse, slopes, self.columns)

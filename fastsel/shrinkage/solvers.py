@@ -1,6 +1,7 @@
 """Run the lasso's kernels as jobs, and read what they record."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -17,11 +18,12 @@ from fastsel.kernels.active_set import (
     begin,
     new_active_set,
     refit,
+    start_problem,
 )
 from fastsel.kernels.descent import descend, new_descent
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.quadratic import solve_bounded
-from fastsel.kernels.record import POINTS, SEATS, Limits, Record, new_record, with_room
+from fastsel.kernels.record import POINTS, Limits, Record, new_record, with_room
 from fastsel.runtime import Job, Runner, RunOptions
 from fastsel.shrinkage.penalty import Penalty
 from fastsel.shrinkage.points import Points
@@ -29,6 +31,11 @@ from fastsel.shrinkage.points import Points
 _WORK_A_SECOND = 1e10
 _ITERATIONS_A_COLUMN = 1000  # far more than any solver has been seen to need
 _HALVINGS = 60
+_NO_LEVEL = -1.0  # a grid ends at its last point, which may repeat the one before
+_FEWEST_SWEEPS = 30  # for one alpha, on uncorrelated columns
+_AS_IF_EXACT = 1e-13
+
+Work = Callable[[Record, int], int]  # a kernel, given the record and a budget
 
 
 class Settings(NamedTuple):
@@ -43,9 +50,10 @@ class Settings(NamedTuple):
 class _Slices(Job):
     """Each move depends on the last, so this is a single task, for the caller's own thread."""
 
-    def __init__(self, active: ActiveSet, record: Record, work: Callable[[Record, int], int]):
+    def __init__(self, active: ActiveSet, record: Record, work: Work) -> None:
         self.active, self.record, self.work = active, record, work
         self.is_finished, self.top = False, float(active.sums[LEVEL])
+        self.is_last = True  # if not, its end is not the end of the progress bar
 
     def advance(self, tasks: Ints, seconds: float) -> Ints:
         self.record = with_room(self.record, self.active)
@@ -53,44 +61,46 @@ class _Slices(Job):
         return tasks[:0] if self.is_finished or self.active.counts[PATIENCE] <= 0 else tasks
 
     def share_done(self, left: Ints) -> float:
-        """How far the size or the level has come towards its limit."""
+        """From how far the size or the level has come. Later moves cost more."""
         active, limits = self.active, self.record.limits
-        share = active.counts[RANK] / max(min(active.most, limits.slopes), 1)
+        share = (active.counts[RANK] / max(min(active.most, limits.slopes), 1)) ** 2
         if 0 < limits.level < active.sums[LEVEL] < self.top:
             fall = math.log(self.top / active.sums[LEVEL]) / math.log(self.top / limits.level)
-            share = max(share, fall)
-        return min(float(share), 0.99) if len(left) else 1.0
+            share = max(share, fall**2)
+        elif limits.level < 0:
+            share = (self.record.counts[POINTS] / len(self.record.levels)) ** 2
+        return 1.0 if self.is_finished and self.is_last else min(float(share), 0.99)
 
 
 class Solver:
-    """One run, from the model with no penalised slopes downwards.
+    """One run, from the model with no penalised slopes downwards. Close its `runner` at the end.
 
     Attributes:
+        settings: as given, but with the solver that "auto" has picked.
         top: the least alpha at which that model is optimal.
         stop_reason: "max_size" or "time limit", if one of them cut the run short.
     """
 
     def __init__(self, penalty: Penalty, settings: Settings, options: RunOptions) -> None:
-        self.penalty, self.settings, self.runner = penalty, settings, Runner(options)
-        self.runner.threads, reduced = 1, penalty.problem.design.reduced
-        self.active = new_active_set(reduced.columns, reduced.height, penalty.weights)
-        self.top = begin(self.active) * penalty.alpha_unit
+        self.may_pick = settings.solver == "auto"
+        self.settings = settings._replace(solver="homotopy") if self.may_pick else settings
+        self.penalty, self.runner = penalty, Runner(options)
+        self.runner.threads = 1
         self.stop_reason: str | None = None
+        self._begin()
+
+    def _begin(self) -> None:
+        reduced = self.penalty.problem.design.reduced
+        self.active = new_active_set(reduced.columns, reduced.height, self.penalty.weights)
+        self.top = begin(self.active) * self.penalty.alpha_unit
 
     def knots(self, alpha: float = 0.0, t: float = math.inf, may_cut: bool = False) -> Points:
         """The path, to the first knot at or past `alpha` or `t`."""
-        active, penalty = self.active, self.penalty
+        active = self.active
         path = homotopy.new_homotopy(active, self.settings.method == "lasso")
-        record = new_record(
-            self._limits(alpha, t), len(penalty.weights), min(2 * active.most + 2, 512)
-        )
-        job = self._run(
-            "homotopy",
-            record,
-            lambda *more: homotopy.follow(active, more[0], path, more[1]),
-            0,
-            may_cut,
-        )
+        record = new_record(self._limits(alpha, t), len(active.coef), min(2 * active.most + 2, 512))
+        job = _Slices(active, record, lambda to, budget: homotopy.follow(active, to, path, budget))
+        self._run("homotopy", job, may_cut)
         points = self._points(job.record)
         if not job.is_finished:
             self.stop_reason = "time limit"
@@ -100,7 +110,11 @@ class Solver:
     def at_alphas(self, alphas: Floats) -> Points:
         """At these falling alphas, or at those of them that keep to `max_size`."""
         if self.settings.solver == "descent":
-            return self._within_size(self._descend(alphas, math.inf))
+            job = self._descent(alphas, math.inf, self.settings.tol)
+            self._run("coordinate descent", job)
+            return self._within_size(self._points(job.record, alphas))
+        if self.may_pick and (points := self._quick_descent(alphas)) is not None:
+            return points
         knots = self.knots(alphas[-1])
         if self.stop_reason is not None:
             if knots.alphas[-1] > alphas[0]:
@@ -114,15 +128,21 @@ class Solver:
         """Least squares within the bound t."""
         if self.settings.solver == "homotopy" or t == 0 or self.top == 0:
             knots = self.knots(t=t)
-            if knots.norms(self.penalty)[-1] >= t:
+            if self.stop_reason is not None and knots.norms(self.penalty)[-1] >= t:
                 self.stop_reason = None
             return knots.at_norm(self.penalty, t)
-        active, name = self.active, "active-set method"
+        active = self.active
         if self.settings.solver == "descent":  # to just past the bound, and then back within it
-            last = self._descend(self.top * 0.5 ** np.arange(1, _HALVINGS), t).take(slice(-1, None))
-            active.coef[:] *= t / max(last.norms(self.penalty)[0], t)
-        bound, record = t / self.penalty.t_unit, new_record(Limits(), len(active.coef), 1)
-        job = self._run(name, record, lambda *more: solve_bounded(active, more[0], bound, more[1]))
+            job = self._descent(self.top * 0.5 ** np.arange(1, _HALVINGS), t, self.settings.tol)
+            job.is_last = False
+            self._run("coordinate descent", job)
+            if (reached := self._points(job.record).norms(self.penalty)[-1]) > t:
+                active.coef[:] *= t / reached
+            start_problem(active)
+        bound = min(t / self.penalty.t_unit, sys.float_info.max)
+        record = new_record(Limits(), len(active.coef), 1)
+        job = _Slices(active, record, lambda to, budget: solve_bounded(active, to, bound, budget))
+        self._run("active-set method", job)
         return self._points(job.record)
 
     def refitted(self, points: Points) -> Points:
@@ -134,20 +154,28 @@ class Solver:
             sse[row], slopes[row] = refit(self.active, wanted), self.active.coef[points.columns]
         return points._replace(sse=np.minimum(sse, 1.0), slopes=slopes)
 
-    def _descend(self, alphas: Floats, t: float) -> Points:
-        active, descent = (
-            self.active,
-            new_descent(alphas / self.penalty.alpha_unit, self.settings.tol),
-        )
-        record = new_record(self._limits(-1.0, t), len(active.coef), len(alphas))
-        job = self._run(
-            "coordinate descent",
-            record,
-            lambda *more: descend(active, more[0], descent, more[1]),
-            len(alphas),
-        )
-        points = self._points(job.record)
-        return points._replace(alphas=alphas[: len(points.alphas)])
+    def _quick_descent(self, alphas: Floats) -> Points | None:
+        """Try descent for a tenth of the whole homotopy's cost, where it may need no more.
+
+        It wins for a few alphas on many weakly correlated columns. These are known to be well
+        conditioned, so the solution is unique, and a tiny gap pins it down.
+        """
+        sweeps, reduced = self.active.most // 8, self.penalty.problem.design.reduced
+        is_limited = self.settings.max_size is not None or self.settings.max_iter is not None
+        if sweeps < _FEWEST_SWEEPS * len(alphas) or reduced.most_t == math.inf or is_limited:
+            return None
+        job = self._descent(alphas, math.inf, min(self.settings.tol, _AS_IF_EXACT))
+        self._attempt(job, sweeps)
+        if not job.is_finished:
+            self._begin()
+            return None
+        self.settings = self.settings._replace(solver="descent", tol=_AS_IF_EXACT)
+        return self._points(job.record, alphas)
+
+    def _descent(self, alphas: Floats, t: float, tol: float) -> _Slices:
+        active, descent = self.active, new_descent(alphas / self.penalty.alpha_unit, tol)
+        record = new_record(self._limits(_NO_LEVEL, t), len(active.coef), len(alphas))
+        return _Slices(active, record, lambda to, budget: descend(active, to, descent, budget))
 
     def _limits(self, alpha: float, t: float) -> Limits:
         slopes, most = math.inf, self.settings.max_size
@@ -156,35 +184,29 @@ class Solver:
         level, norm = alpha / self.penalty.alpha_unit, t / self.penalty.t_unit
         return Limits(float(level), float(norm), float(slopes))
 
-    def _run(
-        self,
-        name: str,
-        record: Record,
-        work: Callable[[Record, int], int],
-        points: int = 0,
-        may_cut: bool = False,
-    ) -> _Slices:
-        allowed = self.settings.max_iter or _ITERATIONS_A_COLUMN * (len(record.seat) + points + 10)
-        self.active.counts[PATIENCE] = min(allowed, 1 << 62)
-        job = _Slices(self.active, record, work)
-        with self.runner:
-            is_late = len(self.runner.run(job, np.zeros((1, 1), np.int64))) > 0
-        if not (job.is_finished or (is_late and may_cut)):
-            limit = (
-                f"time_limit = {self.runner.time_limit:g} s"
-                if is_late
-                else f"max_iter = {allowed:,}"
-            )
-            raise ConvergenceError(f"the {name} did not converge within {limit}")
-        return job
+    def _attempt(self, job: _Slices, iterations: int) -> bool:
+        """Run a job for at most so many iterations, and say whether the time ran out first."""
+        self.active.counts[PATIENCE] = min(iterations, 1 << 62)
+        return len(self.runner.run(job, np.zeros((1, 1), np.int64))) > 0
 
-    def _points(self, record: Record) -> Points:
-        count, seats = record.counts[POINTS], record.counts[SEATS]
-        columns, used = np.empty(seats, np.int64), np.flatnonzero(record.seat)
+    def _run(self, name: str, job: _Slices, may_cut: bool = False) -> None:
+        size = len(job.record.seat) + len(job.record.levels)
+        allowed = self.settings.max_iter or _ITERATIONS_A_COLUMN * size
+        is_late = self._attempt(job, allowed)
+        if is_late and not may_cut:
+            limit = self.runner.time_limit
+            raise ConvergenceError(f"the {name} did not converge within time_limit = {limit:g} s")
+        if not (is_late or job.is_finished):
+            raise ConvergenceError(f"the {name} did not converge within max_iter = {allowed:,}")
+
+    def _points(self, record: Record, alphas: Floats | None = None) -> Points:
+        """With the `alphas` that were asked for, as the levels are rounded."""
+        count, seats = record.counts.tolist()
+        columns, used = np.empty(seats, np.int64), record.seat.nonzero()[0]
         columns[record.seat[used] - 1] = used
-        alphas = record.levels[:count] * self.penalty.alpha_unit
+        alphas = record.levels * self.penalty.alpha_unit if alphas is None else alphas
         sse = np.minimum(record.sse[:count], 1.0)
-        return Points(alphas, sse, record.slopes[:count, :seats], columns)
+        return Points(alphas[:count], sse, record.slopes[:count, :seats], columns)
 
     def _within_size(self, points: Points) -> Points:
         if self.settings.max_size is None:
