@@ -9,16 +9,19 @@ from fastsel.methods.sse import all_sse, iter_sse
 from fastsel.methods.stepwise import backward, forward, maxr, minr, stepwise
 from fastsel.methods.subsets import best_models, best_subsets
 from fastsel.methods.sweep import Sweep
+from fastsel.methods.validation import cross_validate
 from fastsel.results.model import Model
 from fastsel.results.path import Path, PathStep
 from fastsel.results.shrunken import LassoModel
 from fastsel.results.steps import Step, Steps
 from fastsel.results.subsets import Subsets
+from fastsel.results.validation import CrossValidation
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ConvergenceError",
+    "CrossValidation",
     "Design",
     "InputError",
     "LassoModel",
@@ -34,6 +37,7 @@ __all__ = [
     "backward",
     "best_models",
     "best_subsets",
+    "cross_validate",
     "datasets",
     "fit",
     "forward",

@@ -5,10 +5,12 @@ from numpy.testing import assert_allclose
 from problems import gaussian
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso, LinearRegression
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import fastsel as fs
 from fastsel.sklearn import BestSubsetRegressor, LassoRegressor, StepwiseRegressor
 
 KINDS = [BestSubsetRegressor, StepwiseRegressor, LassoRegressor]
@@ -91,3 +93,14 @@ def test_a_limit_that_cuts_the_search_short_warns():
 def test_bad_parameters_are_refused(hald, estimator, weight, words):
     with refused(words):
         estimator.fit(hald.drop(columns="y"), hald.y, weight)
+
+
+def test_a_grid_search_over_sizes_agrees_with_cross_validate():
+    X, y = gaussian(2, 60, 6)
+    grid = {"size": range(7)}
+    search = GridSearchCV(
+        BestSubsetRegressor(), grid, cv=KFold(5), scoring="neg_mean_squared_error"
+    )
+    ours = fs.cross_validate(fs.best_subsets, X, y, folds=KFold(5))
+    assert_allclose(-search.fit(X, y).cv_results_["mean_test_score"], ours.errors)
+    assert_allclose(search.best_estimator_.coef_, ours.best.coef)

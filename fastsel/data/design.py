@@ -7,9 +7,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fastsel.data.reduction import LeastSquares, reduce_rows
+from fastsel.data.reduction import LeastSquares, Reduced, reduce_rows
 from fastsel.data.rows import Rows
-from fastsel.data.sample import DataOptions, select_sample
+from fastsel.data.sample import DataOptions, Sample, select_sample
 from fastsel.errors import InputError, suggestion
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.names import FormulaNames, Names
@@ -43,19 +43,35 @@ class Design:
 
     def __init__(self, data: Any, y: Any = None, **options: Unpack[DataOptions]) -> None:
         refuse_unknown(options, DataOptions)
-        with np.errstate(all="ignore"):  # infinity and overflow are reported by name
-            sample = select_sample(data, y, options)
-            rows, encoding = sample.rows, sample.encoding
-            self.terms, self.term_columns = encoding.terms()
-            self.reduced = reduce_rows(rows, encoding.intercept, sample.means)
+        self._set_up(select_sample(data, y, options))
+
+    @classmethod
+    def of_sample(cls, sample: Sample, reduced: Reduced | None) -> "Design":
+        design = object.__new__(cls)
+        design._set_up(sample, reduced)
+        return design
+
+    def _set_up(self, sample: Sample, reduced: Reduced | None = None) -> None:
+        rows, encoding = sample.rows, sample.encoding
+        self.terms, self.term_columns = encoding.terms()
+        with np.errstate(all="ignore"):  # overflow is reported by name
+            self.reduced = reduced or reduce_rows(rows, encoding.intercept, sample.means)
         self.encoding, self.response = encoding, sample.response
-        self.intercept, self.n, self.dropped = encoding.intercept, sample.n, sample.dropped
+        self.intercept, self.n, self.dropped = encoding.intercept, rows.n, sample.dropped
         self.term_names = (Names if encoding.formula is None else FormulaNames)("term", self.terms)
         self._refuse_extremes()
         if rows.weights is not None:
             self._refuse_lost_rows(rows, rows.weights)
         self.sst = float(self.reduced.norms[-1]) ** 2
         self.rows: Rows | None = rows.copy() if rows.is_small else rows
+
+    def on_rows(self, rows: Rows, reduced: Reduced) -> "Design":
+        """The same terms on some of its rows, given their reduction."""
+        other = object.__new__(Design)
+        vars(other).update(vars(self), rows=rows, reduced=reduced, n=rows.n)
+        vars(other).pop("bases", None)
+        other.sst = float(reduced.norms[-1]) ** 2
+        return other
 
     def _refuse_extremes(self) -> None:
         magnitude = self.reduced.columns.magnitude
@@ -111,6 +127,19 @@ class Design:
         is_same = np.all(abs(found - expected) <= 1e-4 * expected + 1e-12 * self.sst)
         if not (is_same or self.require_rows(feature).is_small):
             raise InputError(f"{feature} needs the rows, and they have been changed since the fit")
+
+    def checked_rows(self, feature: str) -> Rows:
+        """The rows, if they still give the design's squares along one mix of all the columns."""
+        rows, reduced, found = self.require_rows(feature), self.reduced, 0.0
+        if rows.is_small:
+            return rows
+        mix = np.cos(np.arange(rows.width)) * math.sqrt(self.sst)
+        slopes = np.divide(mix, reduced.norms, out=np.zeros(rows.width), where=reduced.norms > 0)
+        for block, which in rows.blocks(reduced.means):
+            squares = np.square(block[:, 1:] @ slopes)
+            found += float(squares.sum() if rows.weights is None else squares @ rows.weights[which])
+        self.refuse_changed_rows(feature, found, np.square(mix @ reduced.columns.values).sum())
+        return rows
 
     @cached_property
     def bases(self) -> Sequence[Sequence[int]]:

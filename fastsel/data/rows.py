@@ -33,20 +33,31 @@ def values_of(part: Part, rows: slice | Ints) -> Numbers:
     if isinstance(part, Dummies):
         return part.codes[rows, None] == np.arange(part.levels.start, part.levels.stop)  # type: ignore[no-any-return]
     if not isinstance(part, Product):
-        return part[rows]
+        return part[rows] if isinstance(rows, slice) else _gathered(part, rows)
     values = values_of(part.parts[0], rows).astype(float)
     for other in part.parts[1:]:
         values = (values_of(other, rows)[:, :, None] * values[:, None, :]).reshape(len(values), -1)
     return values
 
 
-def _taken(part: Part, rows: Ints | slice) -> Part:
-    """A copy of some of its rows."""
+def _gathered(matrix: Numbers, rows: Ints) -> Numbers:
+    """`take` is several times faster than indexing, but copies a matrix that is not contiguous."""
+    if matrix.flags.c_contiguous:
+        return matrix.take(rows, axis=0)
+    return matrix.T.take(rows, axis=1).T if matrix.flags.f_contiguous else matrix[rows]
+
+
+def _copied(part: Part) -> Part:
     if isinstance(part, Dummies):
-        return Dummies(part.codes[rows], part.levels)
-    if isinstance(part, Product):
-        return Product(tuple(_taken(other, rows) for other in part.parts))
-    return part[rows].copy() if isinstance(rows, slice) else part[rows]
+        return part  # the codes are never the caller's
+    return Product(tuple(map(_copied, part.parts))) if isinstance(part, Product) else part.copy()
+
+
+def tidy_count(n: float) -> float:
+    """A sum of frequencies, without rounding error that would pass for a degree of freedom."""
+    if not n.is_integer():
+        n = float(f"{n:.13g}")
+    return int(n) if n.is_integer() and n < 2**53 else n
 
 
 class Rows(NamedTuple):
@@ -67,40 +78,62 @@ class Rows(NamedTuple):
         return self.length * self.width <= SMALL
 
     def copy(self) -> "Rows":
-        parts = tuple([_taken(part, slice(None)) for part in self.parts])
+        parts = tuple(map(_copied, self.parts))
         weights = None if self.weights is None else self.weights.copy()
         frequencies = None if self.frequencies is None else self.frequencies.copy()
         return Rows(parts, self.width, self.used, self.keep, weights, frequencies, self.labels)
 
-    def take(self, rows: Ints) -> "Rows":
-        """A copy of these rows, all of which must be in use."""
-        parts = tuple(_taken(part, rows) for part in self.parts)
-        weights, frequencies = (
-            v if v is None else v[rows] for v in (self.weights, self.frequencies)
-        )
-        return Rows(parts, self.width, len(rows), None, weights, frequencies)
+    @property
+    def positions(self) -> Ints:
+        """Of the rows in use."""
+        return np.arange(self.length) if self.keep is None else np.flatnonzero(self.keep)
+
+    @property
+    def weight(self) -> float:
+        return self.used if self.weights is None else self._sum(self.weights)
+
+    @property
+    def n(self) -> float:
+        return self.used if self.frequencies is None else tidy_count(self._sum(self.frequencies))
+
+    def _sum(self, values: Floats) -> float:
+        return float(values.sum(where=True if self.keep is None else self.keep))
+
+    def only(self, rows: Ints) -> "Rows":
+        """With these rows in use, all of which are so now. Nothing is copied."""
+        keep = np.zeros(self.length, bool)
+        keep[rows] = True
+        return self._replace(used=len(rows), keep=keep)
+
+    def without(self, rows: Ints) -> "Rows":
+        keep = np.ones(self.length, bool) if self.keep is None else self.keep.copy()
+        keep[rows] = False
+        return self._replace(used=self.used - len(rows), keep=keep)
 
     def blocks(self, shift: Floats) -> Iterator[tuple[Floats, slice | Ints]]:
         """Unweighted blocks of [1, X - shift, y - shift], each with the rows that it holds.
 
         A block is overwritten by the next.
         """
-        step = min(max(SMALL // 2 // self.width, 2 * self.width), _LONGEST_BLOCK, self.length)
+        # Where few rows are in use, it is quicker to gather them than to pass over the rest.
+        few = self.positions if 2 * self.used <= self.length else None
+        length = self.length if few is None else self.used
+        step = min(max(SMALL // 2 // self.width, 2 * self.width), _LONGEST_BLOCK, length)
         first = self.parts[0]
         by_rows = isinstance(first, np.ndarray) and first.shape[1] > 1 and not first.flags.fnc
-        order: Literal["C", "F"] = "C" if by_rows and step < self.length else "F"
+        order: Literal["C", "F"] = "C" if by_rows and step < length else "F"
         block = np.empty((step, self.width + 1), order=order)
-        for start in range(0, self.length, step):
-            rows = slice(start, start + step)
-            if start + step > self.length:
-                block = np.empty((self.length - start, self.width + 1), order=order)
+        for start in range(0, length, step):
+            rows = slice(start, start + step) if few is None else few[start : start + step]
+            if start + step > length:
+                block = np.empty((length - start, self.width + 1), order=order)
             self._fill(block, rows, shift)
-            if self.keep is None:
+            if self.keep is None or few is not None:
                 yield block, rows
             elif len(kept := np.flatnonzero(self.keep[rows])):
                 yield (block, rows) if len(kept) == len(block) else (block[kept], start + kept)
 
-    def _fill(self, block: Floats, rows: slice, shift: Floats) -> None:
+    def _fill(self, block: Floats, rows: slice | Ints, shift: Floats) -> None:
         block[:, 0] = 1.0
         start = 0
         for part in self.parts:

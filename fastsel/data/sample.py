@@ -40,11 +40,12 @@ class Sample(NamedTuple):
     response: str
     rows: Rows
     means: Floats | None  # if the check for missing values has already found them
-    n: float
     dropped: int  # rows with missing values
 
 
-def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
+@np.errstate(all="ignore")  # infinity and overflow are reported by name
+def select_sample(data: Any, y: Any, options: DataOptions, folds: str | None = None) -> Sample:
+    """`folds` names a column that labels the rows, and so is no predictor."""
     text = None
     if isinstance(data, str):
         if y is None or isinstance(y, str):
@@ -61,7 +62,7 @@ def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
     if table.length == 0:
         raise InputError("the data has no rows")
 
-    reserved: dict[int, str] = {}
+    reserved = {} if folds is None else {table.columns.find("folds", folds): "folds"}
     vectors: dict[str, tuple[str, Numbers]] = {}
     for role, given in (("y", y), *((r, options.get(r)) for r in ("weights", "frequencies"))):
         if given is not None:
@@ -98,7 +99,6 @@ def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
     weights, frequencies = _read_weights(vectors, missing)
     keep = missing.rows_to_keep(weights)
     used = table.length if keep is None else int(keep.sum())
-    n = used if frequencies is None else observations(frequencies, keep)
 
     levels = {}
     for variable, part in parts.items():
@@ -116,15 +116,7 @@ def select_sample(data: Any, y: Any, options: DataOptions) -> Sample:
     means = None
     if keep is None and weights is None and not levels and max(map(len, products)) == 1:
         means = np.concatenate(sums) / used
-    return Sample(encoding, response, rows, means, n, missing.count)
-
-
-def observations(frequencies: Floats, keep: Numbers | None) -> float:
-    """Their sum, without the rounding error that would pass for a residual degree of freedom."""
-    n = float(frequencies.sum(where=True if keep is None else keep))
-    if not n.is_integer():
-        n = float(f"{n:.13g}")
-    return int(n) if n.is_integer() and n < 2**53 else n
+    return Sample(encoding, response, rows, means, missing.count)
 
 
 def _predictor_positions(table: Table, given: Any, reserved: dict[int, str]) -> list[int]:

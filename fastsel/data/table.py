@@ -57,7 +57,7 @@ class Table:
         if isinstance(given, str | int | np.integer):
             position = self.columns.find(role, given)
             return self.columns.names[position], position, self.column(position)
-        values, name = _as_vector(role, given), getattr(given, "name", None)
+        values, name = as_vector(role, given), getattr(given, "name", None)
         if len(values) != self.length:
             raise InputError(f"X has {self.length:,} rows, but {role} has {len(values):,}")
         is_labelled = self.is_named and _is_pandas(self.frame) and _is_pandas(given)
@@ -79,6 +79,10 @@ class Table:
         own = self.column(position)
         numeric = isinstance(own, np.ndarray) and isinstance(values, np.ndarray)
         return position if numeric and np.array_equal(own, values, equal_nan=True) else None
+
+
+def is_table(data: Any) -> bool:
+    return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
 @cache
@@ -165,7 +169,7 @@ def _as_matrix(data: Any) -> Numbers:
     return array if array.ndim == 2 else array[:, None]
 
 
-def _as_vector(role: str, data: Any) -> Any:
+def as_vector(role: str, data: Any) -> Any:
     if _is_pandas(data) and data.ndim == 1:
         return _unwrap(data)
     if (values := foreign_vector(data)) is not None:

@@ -18,6 +18,7 @@ from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.ranking import BARRED, CONTEST, SLOPES, SSE, TAG, Entries, rank
 from fastsel.problem import Problem
 from fastsel.results.base import Immutable, read_only
+from fastsel.results.coefficients import fit_all
 from fastsel.results.model import Model, least_squares_model, predict
 
 if TYPE_CHECKING:
@@ -197,6 +198,12 @@ class Collection(Immutable):
     def _order(self) -> Order:
         return Order("Size", self.sizes)
 
+    def _comparable(self) -> tuple[Order, Ints]:
+        """The places at which fits to other rows are compared with this, and the row at each."""
+        label, values = self._order()
+        rows = np.concatenate(([True], values[1:] != values[:-1])).nonzero()[0]
+        return Order(label, values[rows]), rows
+
     def _plotted(self, criterion: Criterion | None) -> tuple[Criterion, Floats, int | None]:
         """The criterion to draw, its values, and the row to mark."""
         shown = self.criterion if criterion is None else check_criterion(criterion)
@@ -225,11 +232,7 @@ class Collection(Immutable):
 
     @cached_property
     def _fitted(self) -> Floats:
-        fitted = np.empty((len(self), 1 + len(self.columns)))
-        for row in range(len(self)):
-            model = self._fit(row)
-            fitted[row, 0], fitted[row, 1:] = model.intercept, model.coef
-        return read_only(fitted)
+        return read_only(fit_all(self._problem, self.support))
 
     def _winner(self, criterion: Criterion) -> int | None:
         first = self._ranked(criterion, slice(None))

@@ -15,7 +15,7 @@ def model_rows(design: Design, columns: Ints, feature: str) -> tuple[Floats, Flo
     rows = design.require_rows(feature)
     wanted = [0, *(columns + 1), -1]
     matrix = np.vstack([block[:, wanted] for block, _ in rows.blocks(np.zeros(rows.width))])
-    used = np.arange(rows.length) if rows.keep is None else np.flatnonzero(rows.keep)
+    used = rows.positions
     X, y, fit = matrix[:, :-1], matrix[:, -1], design.least_squares(columns)
     coef, intercept = design.reduced.coefficients(fit)
     squares = (y - X @ [intercept, *coef[columns]]) ** 2

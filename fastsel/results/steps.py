@@ -167,7 +167,9 @@ class Steps(Collection):
 
     @cached_property
     def _fitted(self) -> Floats:
-        return read_only(self._replay.fitted())
+        if self._procedure.swaps or self._problem.design.reduced.most_t == math.inf:
+            return read_only(self._replay.fitted())
+        return super()._fitted
 
     @property
     def partial_r2(self) -> Floats:
@@ -216,6 +218,13 @@ class Steps(Collection):
 
     def _order(self) -> Order:
         return Order("Step", np.arange(len(self)))
+
+    def _comparable(self) -> tuple[Order, Ints]:
+        rows = self._eligible_rows()
+        if self.method == "stepwise":
+            return Order("Step", rows), rows
+        sizes, last = np.unique(self.sizes[rows[::-1]], return_index=True)  # swaps only improve
+        return Order("Size", sizes), rows[::-1][last]
 
     def _plotted(self, criterion: Criterion | None) -> tuple[Criterion, Floats, int | None]:
         shown = self._procedure.choose if criterion is None else criterion

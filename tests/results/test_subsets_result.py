@@ -22,7 +22,7 @@ def test_arrays_models_and_frame_tell_the_same_story(result):
     for row, model in enumerate(result.models):
         assert (model.size, model.terms) == (result.sizes[row], table["terms"][row])
         assert_array_equal(model.coef, result.coefs[row])
-        assert model.intercept == result.intercepts[row]
+        assert model.intercept == pytest.approx(result.intercepts[row], rel=1e-14)
         expected = {"sse": model.sse, **model.criteria, **model.params}
         assert table.loc[row, list(expected)].to_dict() == pytest.approx(expected)
 

@@ -1,0 +1,166 @@
+"""The training rows of each fold, reduced by merging one summary of every other fold."""
+
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from fastsel.data.pieces import (
+    Piece,
+    merge_pieces,
+    piece_of_product,
+    piece_of_rows,
+    product_of_rows,
+)
+from fastsel.data.reduction import Reduced, reduce_rows
+from fastsel.data.rows import Rows
+from fastsel.data.splits import Split
+from fastsel.kernels.jit import Floats
+from fastsel.kernels.ranking import TIE_TOLERANCE
+
+_MOST_KEPT = 1 << 23  # values in all the folds' cross-products; past this, each is formed twice
+_LEAST_SHARE_LEFT = 0.4  # of a column's squares: a larger subtraction would cost digits
+
+
+class Fold:
+    """Some held-out rows. `shift` is near the means of all the rows; zero with no intercept."""
+
+    product: Floats | None = None  # the upper triangle of the cross-product, while it is kept
+
+    def __init__(self, rows: Rows, intercept: bool, shift: Floats, split: Split) -> None:
+        self._all, self._intercept, self._shift, self.split = rows, intercept, shift, split
+        weights = rows.weights
+        self.weight = len(split.test) if weights is None else float(weights[split.test].sum())
+
+    @property
+    def rows(self) -> Rows:
+        return self._all.only(self.split.test)
+
+    @property
+    def training_rows(self) -> Rows:
+        test, train = self.split
+        return self._all.without(test) if train is None else self._all.only(train)
+
+    @cached_property
+    def piece(self) -> Piece:
+        # About its own means: a column that is constant here must be exactly so.
+        return piece_of_rows(self.rows, self._intercept)
+
+    def cross_product(self) -> Floats:
+        if self.product is not None:
+            return self.product
+        return product_of_rows(self.rows, self._intercept, self._shift, self._all.used)
+
+    def sse(self, fitted: Floats) -> Floats:
+        """`fitted` is models × (the intercept, and the slopes)."""
+        first = int(not self._intercept)
+        if self.product is not None and len(self.split.test) > self._all.width // 2:
+            residual, squares = _residual(fitted, self._shift)[first:], self.product.diagonal()
+            sse: Floats = 2 * np.einsum("ij,ij->j", residual, self.product @ residual)
+            sse -= squares @ residual**2
+            rounding = sys.float_info.epsilon * (np.sqrt(squares) @ np.abs(residual)) ** 2
+            if (rounding <= TIE_TOLERANCE * sse).all():
+                return sse
+        if "piece" in vars(self):
+            residuals = self.piece.factor @ _residual(fitted, self.piece.shift)[first:]
+            return np.square(residuals).sum(axis=0)  # type: ignore[no-any-return]
+        return sum(weights @ squares for squares, weights, _ in self.squares(fitted))  # type: ignore[return-value]
+
+    def squares(self, fitted: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """A block at a time: squared errors as rows × models, and the rows' weights and counts."""
+        rows, used = self.rows, np.flatnonzero(np.concatenate([[True], fitted[:, 1:].any(axis=0)]))
+        used_and_y = np.append(used, -1)  # wide models use few of the columns
+        residual = _residual(fitted[:, used], self._shift[np.append(used[1:] - 1, -1)])
+        for block, which in rows.blocks(self._shift):
+            weights, counts = (
+                np.ones(len(block)) if values is None else values[which]
+                for values in (rows.weights, rows.frequencies)
+            )
+            yield np.square(block[:, used_and_y] @ residual), weights, counts
+
+
+def _residual(fitted: Floats, shift: Floats) -> Floats:
+    """For each model, a column that takes [1, X - shift, y - shift] to minus its residuals."""
+    residual = np.empty((fitted.shape[1] + 1, len(fitted)))
+    residual[:-1], residual[-1] = fitted.T, -1.0
+    residual[0] += shift @ residual[1:]
+    return residual
+
+
+class Round:
+    """Folds whose training rows have to be reduced one by one."""
+
+    def __init__(self, rows: Rows, intercept: bool, shift: Floats, splits: list[Split]) -> None:
+        self.rows, self.intercept, self.shift = rows, intercept, shift
+        self.folds = [Fold(rows, intercept, shift, split) for split in splits]
+
+    def merged(self, without: Fold | None = None) -> Reduced | None:
+        """The rows of all the folds, or of all but one; None if merging would not pay."""
+        return None
+
+    def __iter__(self) -> Iterator[tuple[Fold, Rows, Reduced]]:
+        """Each fold with its training rows, one at a time so that they need not all be held."""
+        for fold in self.folds:
+            rows = fold.training_rows
+            yield fold, rows, self.merged(fold) or reduce_rows(rows, self.intercept)
+
+
+class Partition(Round):
+    """Folds that hold out every row once.
+
+    They merge by their cross-products where that is as accurate, and otherwise by a QR.
+    """
+
+    @cached_property
+    def _total(self) -> tuple[Floats, float] | None:
+        keeps = len(self.folds) * self.rows.width**2 <= _MOST_KEPT
+        total = np.zeros((self.rows.width + self.intercept,) * 2, order="F")
+        with np.errstate(all="ignore"):  # overflow leaves it to the QR
+            for fold in self.folds:
+                total += (product := fold.cross_product())
+                fold.product = product if keeps else None
+        weight = sum(fold.weight for fold in self.folds)
+        self._whole = piece_of_product(total, self.shift, weight)
+        return self._whole and (total, weight)
+
+    def merged(self, without: Fold | None = None) -> Reduced | None:
+        piece = None
+        if self._total is not None:
+            piece = self._whole if without is None else self._less(*self._total, without)
+        # With short folds, their pieces would be no smaller than their rows.
+        if piece is None and self.rows.used >= 2 * len(self.folds) * self.rows.width:
+            piece = merge_pieces([fold.piece for fold in self.folds if fold is not without])
+        return piece and piece.reduced()
+
+    def _less(self, total: Floats, weight: float, fold: Fold) -> Piece | None:
+        rest, left = total - fold.cross_product(), weight - fold.weight
+        if min(*(rest.diagonal() / total.diagonal()).tolist(), left / weight) < _LEAST_SHARE_LEFT:
+            return None
+        return piece_of_product(rest, self.shift, left)
+
+
+def make_rounds(
+    rows: Rows, intercept: bool, means: Floats | None, splits: list[Split]
+) -> list[Round]:
+    """The splits in runs. Each repeat of k folds is a run that can be merged."""
+    with np.errstate(all="ignore"):
+        shift = np.zeros(rows.width) if not intercept else rows.means() if means is None else means
+    rounds, first, held = [], 0, 0
+    for last, split in enumerate(splits, 1):
+        held += len(split.test)
+        if held >= rows.used or last == len(splits):
+            run = splits[first:last]
+            # A design that is no taller than wide is its rows, so there is nothing to merge.
+            is_tall = rows.used - max(len(test) for test, _ in run) > rows.width
+            kind = Partition if held == rows.used and is_tall and _covers(rows, run) else Round
+            rounds.append(kind(rows, intercept, shift, run))
+            first, held = last, 0
+    return rounds
+
+
+def _covers(rows: Rows, splits: list[Split]) -> bool:
+    seen = np.zeros(rows.length, bool)
+    for test, _ in splits:
+        seen[test] = True
+    return np.count_nonzero(seen) == rows.used and all(train is None for _, train in splits)
