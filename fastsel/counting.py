@@ -20,11 +20,14 @@ class SubsetCounter:
         return self.count(self.constraints.taken, self.constraints.free)
 
     def count(self, taken: int, free: int) -> int:
+        return sum(self.by_size(taken, free).values())
+
+    def by_size(self, taken: int, free: int) -> dict[int, int]:
+        """The counts of the sizes that have any; too high if the rules are too tangled to count."""
         size = taken.bit_count()
         room = self.constraints.max_size - size
-        if room < 0:
-            return 0
-        return sum(self._by_size(free, room, 0)[max(self.constraints.min_size - size, 0) :])
+        counts = enumerate(self._by_size(free, room, 0) if room >= 0 else [], size)
+        return {s: count for s, count in counts if count and s >= self.constraints.min_size}
 
     def _links(self, term: int, free: int) -> int:
         needs, bars, needed_by = self.constraints.rules.get(term, NO_RULE)

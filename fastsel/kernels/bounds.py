@@ -45,7 +45,7 @@ from fastsel.kernels.vector import (
 )
 
 # Rows of Search.work.
-_WEIGHT, _SORTED, _BY_TERM = range(3)
+_WEIGHT, _SORTED, _BY_TERM, _BY_CLIQUE = range(4)
 
 _LOW_INFLATION = 2.5  # the mean variance inflation below which the second bound pays for itself
 
@@ -65,7 +65,7 @@ def narrow(search: Search, node: Ints, level: int, room: int, free: int) -> int:
     search.spent[WORK] += 30 + count * (2 + count // 16)
 
     total, inflation = _weigh_drops(search, level)
-    _sort_terms(search, level, free)
+    room = min(room, _sort_terms(search, level, free))
     bound = fit[FLOOR] + total
     for more in range(room):
         bound -= search.work[_SORTED, more]
@@ -176,19 +176,29 @@ def _add_up_by_term(search: Search, level: int) -> None:
 
 
 @kernel
-def _sort_terms(search: Search, level: int, free: int) -> None:
-    """Put the terms' weights in _SORTED, largest first."""
+def _sort_terms(search: Search, level: int, free: int) -> int:
+    """Put in _SORTED the weights of as many terms as one model can have; return their number."""
     work, terms, column = search.work, search.terms, search.sweeps.column[level]
     count = search.sweeps.levels[level, COUNT]
-    if free < count or is_crowded(search.board):
+    if free < count or len(search.clique) or is_crowded(search.board):
         _add_up_by_term(search, level)
-        slot = 0
+        if len(search.clique):
+            for i in range(count):
+                work[_BY_CLIQUE, search.clique[terms.owner[column[i]]]] = -1.0
+        free = 0
         for i in range(count):
             term = terms.owner[column[i]]
             if column[i] == terms.first[term]:
-                work[_WEIGHT, slot] = work[_BY_TERM, term]
-                slot += 1
+                slot, weight = free, work[_BY_TERM, term]
+                if len(search.clique):  # rivals share a slot, which the heaviest gets
+                    if work[_BY_CLIQUE, search.clique[term]] >= 0.0:
+                        slot = int(work[_BY_CLIQUE, search.clique[term]])
+                        weight = max(weight, work[_WEIGHT, slot])
+                    work[_BY_CLIQUE, search.clique[term]] = slot
+                work[_WEIGHT, slot] = weight
+                free += slot == free
     sort_descending(vectors(work, _WEIGHT), vectors(work, _SORTED), free)
+    return free
 
 
 @kernel

@@ -3,13 +3,16 @@
 import math
 
 from fastsel.kernels import bits
-from fastsel.kernels.jit import Ints, kernel
+from fastsel.kernels.jit import Floats, Ints, kernel
 from fastsel.kernels.leaderboard import limit_at
 from fastsel.kernels.search import WORK, Search, offer
 from fastsel.kernels.sweeps import COUNT, SLOPES
 from fastsel.kernels.tree import TAKEN, obeys_rule
 from fastsel.kernels.vector import (
+    ALL_LANES,
+    LANE_BITS,
     LANES,
+    Lanes,
     first_lanes,
     in_lane,
     keep_lanes,
@@ -58,22 +61,33 @@ def run_pairs(search: Search, node: Ints, level: int, source: int, room: int) ->
     scale = spread(1.0 / sweeps.diagonal[source, count] if pending else 0.0)
     for v in range(vector_count(count)):
         vectors(work, _MULTIPLIER)[v] = pivots[v] * scale
-    for i in range(1, count):
-        row, multiplier = vectors(sweeps.gram, (source, i)), spread(work[_MULTIPLIER, i])
-        inverse, coefficient = spread(work[_INVERSE, i]), spread(work[_COEFFICIENT, i])
+    for step in range(1, count):
+        i = step if count & 1 else count - step  # back the way it came, which is still in the cache
+        row, last = vectors(sweeps.gram, (source, i)), (i - 1) >> LANE_BITS
         slack = spread(work[_SLACK, i])
-        for v in range(vector_count(i)):
-            between = row[v] - multiplier * pivots[v]
-            pivot = diagonal[v] - between * inverse * between
-            product = cross[v] - between * coefficient
+        pivot, product = _partners(work, i, row[last], pivots[last], diagonal[last], cross[last])
+        clear = (slack * pivot > product * product) | ALL_LANES ^ first_lanes(i - last * LANES)
+        for v in range(last):  # no call in this loop, so its values stay in registers
+            pivot, product = _partners(work, i, row[v], pivots[v], diagonal[v], cross[v])
+            clear &= slack * pivot > product * product
+        for v in range(0 if clear == ALL_LANES else last + 1):
+            pivot, product = _partners(work, i, row[v], pivots[v], diagonal[v], cross[v])
             hits = ~(slack * pivot > product * product) & first_lanes(i - v * LANES)
+            low = keep_lanes(spread(work[_SSE, i]) - product * product / pivot, pivot > spread(0.0))
             while hits:
                 lane = lowest_bit(hits)
                 hits &= hits - 1
-                low = 0.0
-                if in_lane(pivot, lane) > 0.0:
-                    low = work[_SSE, i] - in_lane(product, lane) ** 2 / in_lane(pivot, lane)
-                _offer_pair(search, node, level, source, i, v * LANES + lane, low)
+                _offer_pair(search, node, level, source, i, v * LANES + lane, in_lane(low, lane))
+
+
+@kernel
+def _partners(
+    work: Floats, i: int, row: Lanes, pivots: Lanes, diagonal: Lanes, cross: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Other columns' pivots, and their products with y, once column i is taken."""
+    between = row - spread(work[_MULTIPLIER, i]) * pivots
+    pivot = diagonal - between * spread(work[_INVERSE, i]) * between
+    return pivot, cross - between * spread(work[_COEFFICIENT, i])
 
 
 @kernel

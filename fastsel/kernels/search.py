@@ -42,6 +42,7 @@ class Goal(NamedTuple):
     prune: bool
     sst: float
     halt: Ints  # any thread may set [0], to end every call at its next node
+    clique: Ints  # if not empty, a term for each term; no model has two with the same one
 
 
 class Search(NamedTuple):
@@ -51,6 +52,7 @@ class Search(NamedTuple):
     prune: bool
     sst: float
     halt: Ints
+    clique: Ints
     headroom: float  # see inverses.invert
     board: Board
     out: Floats  # if not empty, every SSE is stored here, at its mask's low bits

@@ -16,18 +16,18 @@ from fastsel.kernels.tree import FREE, TAKEN, is_exhausted, split
 
 
 @entry_point
-def walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, reach: int) -> int:
+def walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, largest: int) -> int:
     """Work on the first `count` nodes, and return how many are left.
 
-    Stops after about `effort` nanoseconds, or so many `visits` to nodes. Looks only at models with
-    at most `reach` more terms than the node they are in. `nodes` is overwritten, and needs a spare
-    place for each size allowed, and one more.
+    Stops after about `effort` nanoseconds, or so many `visits` to nodes. Looks only at models of
+    at most `largest` terms. `nodes` is overwritten, and needs a spare place for each size allowed,
+    and one more.
     """
-    return _walk(search, nodes, count, effort, visits, reach)
+    return _walk(search, nodes, count, effort, visits, largest)
 
 
 @kernel
-def _walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, reach: int) -> int:
+def _walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, largest: int) -> int:
     """Apart from the entry point, which would copy `search` for each kernel that it calls."""
     levels, spent = search.sweeps.levels, search.spent
     spent[WORK] = spent[NODES] = 0
@@ -38,7 +38,7 @@ def _walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, rea
         size, free = bits.count(node[TAKEN]), bits.count(node[FREE])
         if not base <= top < base + len(levels) - 1:
             base = top
-            levels[0, STATE], levels[0, LARGEST] = ABSENT, size + reach
+            levels[0, STATE], levels[0, LARGEST] = ABSENT, largest
         level = top - base
         spent[WORK] += 20
         spent[NODES] += 1

@@ -20,6 +20,7 @@ from fastsel.problem import Problem
 _SWAPS_AFTER = 0.02  # a search that ends sooner would gain nothing from them
 _REPEATABLE_SLICE = 0.01
 _LAST_TOUCH = 0.03  # for each of: forward selection, swaps, and the bounds of the nodes left
+_LONG_LIST = 100  # models
 
 
 class SubsetJob(TreeJob):
@@ -32,9 +33,12 @@ class SubsetJob(TreeJob):
         self.has_started = False
         self._swaps = Swaps(problem)
         self._worked = 0.0
+        self._crowd: tuple[Ints, int] | None = None
 
     def work(self, search: Search, tasks: Ints, seconds: float) -> Ints:
         if self.nodes_left is None:
+            if len(tasks) and self._fill_board(search, seconds):
+                return tasks
             left = super().work(search, tasks, seconds)
         else:
             seconds = _REPEATABLE_SLICE
@@ -46,6 +50,23 @@ class SubsetJob(TreeJob):
         if self._worked > _SWAPS_AFTER and len(left):
             self._swaps.improve(search, seconds / 4)
         return left
+
+    def _fill_board(self, search: Search, seconds: float) -> bool:
+        """Start a long list with good models; the walk would offer millions of poor ones first."""
+        if self.contests > 1 or self.keep < _LONG_LIST or search is not self.workers[0]:
+            return False
+        if self._crowd is None:
+            self._select_forward(search)
+            self._crowd = self._swaps.crowd(search, self.keep)
+        nodes, largest = self._crowd
+        if len(nodes):
+            left = walk_for(search, nodes, seconds + 10 * self.start_up, largest=largest)
+            self._crowd, self.has_started = (left, largest), True
+        return bool(len(nodes))
+
+    def _select_forward(self, search: Search) -> None:
+        """The walk's first descent is a forward selection."""
+        walk_for(search, self.root, _LAST_TOUCH, 2 * len(self.limit))
 
     def split(self, tasks: Ints) -> tuple[Ints, Ints] | None:
         """The bottom node is the largest. If its children are many and small, halve their list."""
@@ -71,8 +92,7 @@ class SubsetJob(TreeJob):
             search = self.workers[0]
             if not hurry:
                 if self._worked < _SWAPS_AFTER or self.nodes_left is not None:
-                    # The walk's first descent is a forward selection.
-                    walk_for(search, self.root, _LAST_TOUCH, 2 * len(self.limit))
+                    self._select_forward(search)
                 self._swaps.improve(search, _LAST_TOUCH)
             lowest = self._lowest_by_size(search._replace(prune=True), left)
         rows, masks = found = held([worker.board for worker in self.workers])

@@ -5,12 +5,15 @@ the limits and makes a search that is cut short worth having. A neighbourhood is
 nodes, so the walker sees to groups, constraints and rank here as anywhere.
 """
 
+import math
 from collections import deque
 
 from fastsel.constraints import members
 from fastsel.kernels import bits
+from fastsel.kernels.jit import Ints
 from fastsel.kernels.leaderboard import leaders
 from fastsel.kernels.search import WORK, Search
+from fastsel.kernels.tree import FREE
 from fastsel.methods.walking import walk_for
 from fastsel.problem import Problem
 
@@ -31,8 +34,16 @@ class Swaps:
                 if not self._queue_new_leaders(search):
                     return
                 continue
-            walk_for(search, self._problem.node(*self._node_of(base)), seconds, reach=1)
+            walk_for(search, self._around(base), seconds, largest=base.bit_count() + 1)
             seconds -= 1e-9 * search.spent[WORK] + _PYTHON_COST
+
+    def crowd(self, search: Search, keep: int) -> tuple[Ints, int]:
+        """A node, and a size, that hold about `keep` models: the leader with a few more terms."""
+        leader = next(map(bits.as_integer, leaders(search.board)), self._problem.constraints.taken)
+        node = self._around(leader)
+        free = bits.as_integer(node[0, FREE]).bit_count()
+        more = next((more for more in range(free) if math.comb(free + 1, more) >= keep), free)
+        return node, leader.bit_count() + more
 
     def _queue_new_leaders(self, search: Search) -> bool:
         allowed = self._problem.constraints
@@ -43,9 +54,9 @@ class Swaps:
             self._bases.extend([allowed.skip(model, t) for t in members(model & allowed.free)])
         return bool(models)
 
-    def _node_of(self, model: int) -> tuple[int, int]:
+    def _around(self, model: int) -> Ints:
         allowed = self._problem.constraints
         taken, free = model, allowed.free & ~model
         for term in members(model) if allowed.rules else ():
             taken, free = allowed.take(taken, free, term)
-        return taken, free
+        return self._problem.node(taken, free)

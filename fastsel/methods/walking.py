@@ -33,7 +33,8 @@ class TreeJob(Job):
         self.problem, self.objective, self.contests, self.keep = problem, objective, contests, keep
         columns, self.terms = problem.for_kernels()
         halt = np.zeros(1, np.int64)
-        self.goal = Goal(columns, self.terms, problem.rank, prune, problem.design.sst, halt)
+        sst, cliques = problem.design.sst, _cliques(problem)
+        self.goal = Goal(columns, self.terms, problem.rank, prune, sst, halt, cliques)
         self.limit = self._open_limits()
         self.workers: list[Search] = []
         self._idle: list[Search] = []
@@ -53,6 +54,9 @@ class TreeJob(Job):
             extra = int((first[widest + 1] - first[widest] - 1).sum())
         limit = np.full((allowed.max_size + 1, extra + 1), math.inf)
         limit[: allowed.min_size] = CLOSED
+        if allowed.rules:  # an empty size would never get a limit, and so would keep nodes open
+            counts = self.counter.by_size(allowed.taken, allowed.free)
+            limit[[size not in counts for size in range(len(limit))]] = CLOSED
         if allowed.max_size + extra > self.problem.rank:
             self.close_from(limit, self.problem.rank + 1)
         return limit
@@ -98,13 +102,27 @@ class TreeJob(Job):
         return reduce(self.problem.constraints.skip, members(terms & free), free)
 
 
+def _cliques(problem: Problem) -> Ints:
+    """Part the terms into sets of mutual rivals, each named by its first; empty if none has any."""
+    bars = {term: rule.bars for term, rule in problem.constraints.rules.items() if rule.bars}
+    clique = np.arange(len(problem.bases) if bars else 0)
+    unplaced = problem.constraints.free
+    for first in sorted(bars):
+        candidates = unplaced & (bars[first] | 1 << first) if unplaced >> first & 1 else 0
+        while candidates:
+            term = next(members(candidates))
+            clique[term], unplaced = first, unplaced ^ 1 << term
+            candidates &= bars.get(term, 0)
+    return clique
+
+
 def walk_for(
-    search: Search, nodes: Ints, seconds: float, visits: int = UNLIMITED, reach: int = UNLIMITED
+    search: Search, nodes: Ints, seconds: float, visits: int = UNLIMITED, largest: int = UNLIMITED
 ) -> Ints:
     """The nodes left after a call of the walker."""
     stack = np.empty((len(nodes) + len(search.lowest) + 1, *nodes.shape[1:]), np.int64)
     stack[: len(nodes)] = nodes
-    return stack[: walk(search, stack, len(nodes), int(1e9 * seconds), visits, reach)]
+    return stack[: walk(search, stack, len(nodes), int(1e9 * seconds), visits, largest)]
 
 
 def refuse_endless(count: int, alternative: str) -> None:
