@@ -30,6 +30,13 @@ def _duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
 
 
+def _rate(rate):
+    size, prefix = next(
+        (s, p) for s, p in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if rate > s or p == "k"
+    )
+    return f"{rate / size:.3g} {prefix}/s"
+
+
 class Report:
     """Prints lines as they are measured, and remembers what failed."""
 
@@ -59,10 +66,24 @@ class Report:
             self.check(name, agree(ours.answer, peer.answer))
         return peer.seconds / ours.seconds
 
+    def rate(self, name, models, ours, peer_name, peer_rate, least=None):
+        """The same for models a second, where the peer is timed on a smaller problem."""
+        detail = f"{_rate(models / ours.seconds):>9}  {peer_name} "
+        if peer_rate is None:
+            print(f"  {name:34}{detail}is not installed")
+        else:
+            ratio = models / ours.seconds / peer_rate
+            self.figure(name, ratio, least=least, detail=detail + _rate(peer_rate))
+
     def check(self, name, answers_agree):
         if not answers_agree:
             print(f"  {name}: ANSWERS DIFFER")
             self.failures.append(f"{name}: answers differ")
+
+    def two_threads(self, name, function, *arguments, **options):
+        one, two = (timed(function, *arguments, budget=3, threads=t, **options) for t in (1, 2))
+        detail = f"{_duration(two.seconds):>9}  one thread {_duration(one.seconds)}"
+        self.figure(name, one.seconds / two.seconds, least=1.7, detail=detail)
 
     def geometric_mean(self, ratios, least):
         if ratios := [ratio for ratio in ratios if ratio is not None]:

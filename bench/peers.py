@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.measure import Timed
+from bench.problems import load
 
 _ADAPTERS = Path(__file__).with_name("peers.R")
 
@@ -21,6 +22,14 @@ def r_version(package):
         return None
     command = ["Rscript", "-e", f'cat(format(packageVersion("{package}")))']
     return subprocess.run(command, capture_output=True, text=True).stdout or None
+
+
+@functools.cache
+def unpruned_rate():
+    """The models a second of lmSubsets without its pruning; None if it is not installed."""
+    k = 26  # its rate is the same at k = 30
+    peer = run_r("lmSubsets", "unpruned", *load(f"iid-{k}"))
+    return peer and 2**k / peer.seconds
 
 
 def run_r(package, adapter, X, y, timeout=120):

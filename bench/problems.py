@@ -1,5 +1,7 @@
 """The benchmark problems, by name: `ar-50` is the ar family with 50 columns."""
 
+from pathlib import Path
+
 import numpy as np
 
 import fastsel as fs
@@ -13,7 +15,13 @@ FAMILIES = {
 }
 
 
+GROWTH = Path(__file__).parents[2] / "shared/reference/fls.csv"  # not distributed with fastsel
+
+
 def load(name, seed=0, rows=None):
+    if name == "fls":
+        table = np.loadtxt(GROWTH, delimiter=",", skiprows=1)
+        return table[:, 1:].copy(), table[:, 0].copy()
     family, width = name.rsplit("-", 1)
     k = int(width)
     if family == "diabetes":

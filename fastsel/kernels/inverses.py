@@ -58,7 +58,7 @@ def new_inverses(levels: int, columns: int) -> Inverses:
 
 
 @kernel
-def invert(inverses: Inverses, sweeps: Sweeps, level: int, headroom: float) -> bool:
+def invert(inverses: Inverses, sweeps: Sweeps, level: int, headroom: float, halt: Ints) -> bool:
     """Sweep in every free column. True if the complement is benign.
 
     That is, it is positive definite, and the shift lowers no SSE by more than 1/headroom of it.
@@ -71,7 +71,7 @@ def invert(inverses: Inverses, sweeps: Sweeps, level: int, headroom: float) -> b
             matrix[i, j] = matrix[j, i] = -entry(sweeps, level, i, j)
     floor, pivots = sweeps.sse[level], vectors(matrix, count)
     for swept in range(count):
-        if not matrix[swept, swept] < 0.0:
+        if halt[0] or not matrix[swept, swept] < 0.0:
             return False
         scale = -1.0 / matrix[swept, swept]
         _copy(pivots, vectors(matrix, swept), count)

@@ -98,12 +98,8 @@ class _Part(JITCodeLibrary):  # type: ignore[misc]
 
 class _Program(JITCodeLibrary):  # type: ignore[misc]
     def finalize(self) -> None:
-        libraries = self._linking_libraries
-        for library in libraries:  # the list grows to hold every kernel reached
-            if isinstance(library, _Part):
-                libraries += [used for used in library._linking_libraries if used not in libraries]
         # The linker takes from numba's own libraries only what has been asked for by then.
-        libraries.sort(key=lambda library: not isinstance(library, _Part))
+        self._linking_libraries.sort(key=lambda library: not isinstance(library, _Part))
         self._exported = {f.name for f in self._final_module.functions if not f.is_declaration}
         super().finalize()
 
@@ -186,7 +182,8 @@ def register_part(function: Callable[..., Any]) -> None:
 
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         part = compiled(signature.args)
-        context.add_linking_libs([part.library])
+        # A part holds only its own code, so whoever calls it must link all that it reaches.
+        context.add_linking_libs([part.library, *dict.fromkeys(part.library._linking_libraries)])
         return context.call_internal(builder, part.fndesc, signature, values)
 
     infer_global(function, types.Function(Template))

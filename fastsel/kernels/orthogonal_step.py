@@ -65,6 +65,8 @@ def orthogonal_step(search: Search, node: Ints, level: int, room: int) -> int:
     if fits_leaf:
         _order_for_leaf(search, node, level, free)
     weakest, error, floor = _factorise_free(search, level, slopes, sse == 0.0)
+    if search.halt[0]:  # any of the long loops may have been left unfinished
+        return AGAIN
     if search.prune:
         size = bits.count(node[TAKEN])
         for more in range(1, room + 1):
@@ -95,7 +97,7 @@ def _hand_to_sweeps(
         return False
     _form_complement(search, level, magnified, not singles_only)
     sweeps.levels[level, STATE] = BOUNDING
-    if singles_only or small or wide or certify(search, level):
+    if not search.halt[0] and (singles_only or small or wide or certify(search, level)):
         return True
     sweeps.levels[level, STATE] = ABSENT
     return False
@@ -105,8 +107,8 @@ def _hand_to_sweeps(
 def _project_free(search: Search, node: Ints, level: int, slopes: int) -> float:
     """Find the residuals of the free columns and y, and the shifts that cover the rank test.
 
-    Returns the most that any residual's relative rounding error was magnified; or -1, having ruled
-    out the terms that depend on those taken.
+    Returns the most that any residual's relative rounding error was magnified; or -1, if halted
+    or having ruled out the terms that depend on those taken.
     """
     columns, terms, sweeps = search.columns, search.terms, search.sweeps
     response = len(columns.values) - 1
@@ -124,6 +126,8 @@ def _project_free(search: Search, node: Ints, level: int, slopes: int) -> float:
     magnified, dependent = 1.0, False
     for position in range(count + 1):
         column = sweeps.column[level, position] if position < count else response
+        if search.halt[0]:
+            return -1.0
         residual = search.residuals[column]
         norm = project(columns, search.qr, slopes, column, residual)
         noise = RANK_TOLERANCE * solve(columns, search.qr, slopes, column, residual)
@@ -178,6 +182,8 @@ def _fill_gram(search: Search, level: int) -> None:
     count = search.sweeps.levels[level, COUNT]
     search.spent[WORK] += count * count * (1 + residuals.shape[1] // (8 * LANES))
     for a in range(0, count, 4):
+        if search.halt[0]:
+            return
         b, c, d = min(a + 1, count - 1), min(a + 2, count - 1), min(a + 3, count - 1)
         xa, xb = vectors(residuals, column[a]), vectors(residuals, column[b])
         xc, xd = vectors(residuals, column[c]), vectors(residuals, column[d])
@@ -228,7 +234,7 @@ def _factorise_free(
         if share < least_share:
             least_share = share
             weakest = column if column != response else _largest_part(search, slopes, slot)
-        if not (clear or search.prune):
+        if search.halt[0] or not (clear or search.prune):
             break
         if independent:
             error += 8 * _EPS * amplification(qr, slot) / pivot

@@ -18,6 +18,7 @@ from fastsel.kernels.vector import (
     keep_lanes,
     larger,
     lowest_bit,
+    prefetch,
     spread,
     vector_count,
     vectors,
@@ -61,6 +62,7 @@ def run_pairs(search: Search, node: Ints, level: int, source: int, room: int) ->
     scale = spread(1.0 / sweeps.diagonal[source, count] if pending else 0.0)
     for v in range(vector_count(count)):
         vectors(work, _MULTIPLIER)[v] = pivots[v] * scale
+    ahead = (sweeps.gram.shape[2] >> LANE_BITS) * (1 if count & 1 else -1)  # to the next row
     for step in range(1, count):
         i = step if count & 1 else count - step  # back the way it came, which is still in the cache
         row, last = vectors(sweeps.gram, (source, i)), (i - 1) >> LANE_BITS
@@ -68,6 +70,7 @@ def run_pairs(search: Search, node: Ints, level: int, source: int, room: int) ->
         pivot, product = _partners(work, i, row[last], pivots[last], diagonal[last], cross[last])
         clear = (slack * pivot > product * product) | ALL_LANES ^ first_lanes(i - last * LANES)
         for v in range(last):  # no call in this loop, so its values stay in registers
+            prefetch(row, ahead + v)
             pivot, product = _partners(work, i, row[v], pivots[v], diagonal[v], cross[v])
             clear &= slack * pivot > product * product
         for v in range(0 if clear == ALL_LANES else last + 1):

@@ -41,7 +41,7 @@ class Goal(NamedTuple):
     rank: int  # of all the columns
     prune: bool
     sst: float
-    halt: Ints  # any thread may set [0], to end every call at its next node
+    halt: Ints  # any thread may set [0], to end every call soon; no node is lost
     clique: Ints  # if not empty, a term for each term; no model has two with the same one
 
 

@@ -75,7 +75,7 @@ def certify(search: Search, level: int) -> bool:
     """Raise the level's state if its complement is benign."""
     count = search.sweeps.levels[level, COUNT]
     search.spent[WORK] += count * count * (2 + count // (3 * LANES))
-    if not invert(search.inverses, search.sweeps, level, search.headroom):
+    if not invert(search.inverses, search.sweeps, level, search.headroom, search.halt):
         return False
     search.sweeps.levels[level, STATE] = INVERTED if search.prune else BENIGN
     return True

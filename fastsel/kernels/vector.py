@@ -240,6 +240,14 @@ def absolute(builder: Any, value: Any) -> Any:
     return builder.bitcast(unsigned, _VECTOR)
 
 
+@_primitive(types.none, _vectors, types.int64)
+def prefetch(builder: Any, memory: Any, index: Any) -> None:
+    """Start to bring a vector into the second-level cache. Any address is safe."""
+    kind = ir.FunctionType(ir.VoidType(), [memory.type, _INDEX, _INDEX, _INDEX])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(hint, [builder.gep(memory, [index]), _INDEX(0), _INDEX(2), _INDEX(1)])
+
+
 @_primitive(types.int64, types.int64)
 def lowest_bit(builder: Any, word: Any) -> Any:
     """The position of the lowest set bit; 64 if there is none."""

@@ -36,6 +36,8 @@ class SubsetJob(TreeJob):
         self._crowd: tuple[Ints, int] | None = None
 
     def work(self, search: Search, tasks: Ints, seconds: float) -> Ints:
+        if not (self.is_brief or self.has_started) and len(tasks):
+            self._seed(search)
         if self.nodes_left is None:
             if len(tasks) and self._fill_board(search, seconds):
                 return tasks
@@ -45,10 +47,10 @@ class SubsetJob(TreeJob):
             left = walk_for(search, tasks, seconds + 10 * self.start_up, self.nodes_left)
             self.nodes_left -= int(search.spent[NODES])
             self.is_halted |= self.nodes_left == 0
-        self.has_started = True
+        self.has_started |= bool(len(tasks))
         self._worked += seconds
         if self._worked > _SWAPS_AFTER and len(left):
-            self._swaps.improve(search, seconds / 4)
+            self._swaps.improve(search, seconds / 4 + self.start_up)
         return left
 
     def _fill_board(self, search: Search, seconds: float) -> bool:
@@ -63,6 +65,12 @@ class SubsetJob(TreeJob):
             left = walk_for(search, nodes, seconds + 10 * self.start_up, largest=largest)
             self._crowd, self.has_started = (left, largest), True
         return bool(len(nodes))
+
+    def _seed(self, search: Search) -> None:
+        """Find some good models without the cross-product, which a time limit may not allow."""
+        self.has_started = True
+        walk_for(search, self.root, _LAST_TOUCH, largest=self.problem.constraints.taken.bit_count())
+        self._swaps.improve(search, self.start_up)
 
     def _select_forward(self, search: Search) -> None:
         """The walk's first descent is a forward selection."""
@@ -91,7 +99,7 @@ class SubsetJob(TreeJob):
             self.goal.halt[0] = 0
             search = self.workers[0]
             if not hurry:
-                if self._worked < _SWAPS_AFTER or self.nodes_left is not None:
+                if self.is_brief and (self._worked < _SWAPS_AFTER or self.nodes_left is not None):
                     self._select_forward(search)
                 self._swaps.improve(search, _LAST_TOUCH)
             lowest = self._lowest_by_size(search._replace(prune=True), left)

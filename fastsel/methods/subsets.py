@@ -16,7 +16,6 @@ from fastsel.runtime import Runner, RunOptions
 
 Method = Literal["auto", "enumerate", "bound"]
 MOST_KEPT = 10_000_000
-_MOST_ENUMERATED = 14  # terms; past this, branch and bound is the faster method
 _WITHIN_REACH = (
     "fastsel: the best models so far are this exception's .result"
     " (at a prompt, sys.last_value.result)"
@@ -46,7 +45,7 @@ def best_subsets(
             freedom. Also "r2", "aic", "aicc", "aicc_glmselect", "sawa_bic", "cp", "sbc", or a
             number c for n·ln(SSE/n) + c·p.
         method: "enumerate" computes every SSE, and "bound" proves most of them needless. The
-            answers are the same, and "auto" picks the faster.
+            answers are the same. "auto" is "bound", which enumerates where bounds do not help.
         sigma2: the error variance for Cp and Sawa's BIC; by default the full model's MSE.
         include, exclude: terms in every model, or in none.
         min_size, max_size: in terms, counting those included.
@@ -156,8 +155,7 @@ def _plan(
                 f"{'nbest' if by_size else 'top'} asks to keep {keep * contests:,} models, and the"
                 f" limit is {MOST_KEPT // problem.words:,}; ask for fewer, or use iter_sse"
             )
-    prune = method == "bound" or (method == "auto" and free > _MOST_ENUMERATED)
-    job = SubsetJob(problem, objective, contests, keep, prune)
+    job = SubsetJob(problem, objective, contests, keep, prune=method != "enumerate")
     if not by_size and barred[-1]:
         job.close_from(job.limit, barred.index(True))
     return job

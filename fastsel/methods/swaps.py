@@ -24,16 +24,20 @@ class Swaps:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._seen: set[int] = set()
-        self._bases: deque[int] = deque()  # models to which every one term is yet to be added
+        # Models to which every one term is yet to be added: leaders, and leaders less a term.
+        self._leaders: deque[int] = deque()
+        self._reduced: deque[int] = deque()
 
     def improve(self, search: Search, seconds: float) -> None:
+        """New leaders go first, so this starts as a forward selection."""
+        base = None
         while seconds > 0 and not search.halt[0]:
+            if not self._leaders and (base is None or base in self._seen or not self._reduced):
+                self._queue_new_leaders(search)
             try:
-                base = self._bases.popleft()
+                base = (self._leaders or self._reduced).popleft()
             except IndexError:
-                if not self._queue_new_leaders(search):
-                    return
-                continue
+                return
             walk_for(search, self._around(base), seconds, largest=base.bit_count() + 1)
             seconds -= 1e-9 * search.spent[WORK] + _PYTHON_COST
 
@@ -45,14 +49,13 @@ class Swaps:
         more = next((more for more in range(free) if math.comb(free + 1, more) >= keep), free)
         return node, leader.bit_count() + more
 
-    def _queue_new_leaders(self, search: Search) -> bool:
+    def _queue_new_leaders(self, search: Search) -> None:
         allowed = self._problem.constraints
         models = [m for m in map(bits.as_integer, leaders(search.board)) if m not in self._seen]
         self._seen.update(models)
-        self._bases.extend(models)
+        self._leaders.extend(models)
         for model in models:
-            self._bases.extend([allowed.skip(model, t) for t in members(model & allowed.free)])
-        return bool(models)
+            self._reduced.extend([allowed.skip(model, t) for t in members(model & allowed.free)])
 
     def _around(self, model: int) -> Ints:
         allowed = self._problem.constraints
