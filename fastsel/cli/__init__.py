@@ -11,12 +11,12 @@ from fastsel.cli.messages import in_command_line_terms, report
 from fastsel.cli.methods import METHODS
 from fastsel.cli.output import FORMATS
 from fastsel.cli.parser import build_parser
-from fastsel.errors import InputError
+from fastsel.errors import ConvergenceError, InputError
 from fastsel.extras import MissingExtraError
 
 __all__ = ["main"]
 
-BAD_INPUT = 2
+NOT_CONVERGED, BAD_INPUT = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
@@ -27,9 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: report("warning", str(message))
             _run(vars(build_parser().parse_args(argv)))
-    except (InputError, MissingExtraError) as error:
+    except (InputError, MissingExtraError, ConvergenceError) as error:
         report("error", in_command_line_terms(str(error)))
-        return BAD_INPUT
+        return NOT_CONVERGED if isinstance(error, ConvergenceError) else BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

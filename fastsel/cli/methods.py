@@ -3,21 +3,27 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from fastsel.cli.lasso import path_or_model
 from fastsel.cli.options import (
     COMPETITIVE,
     CONSTRAINTS,
     CRITERION,
     DATA,
+    GRID,
     MOVES,
     NBEST,
+    ONE_MODEL,
     RUNNING,
     SEARCH,
+    SHRINKING,
     SLENTRY,
     SLSTAY,
+    SOLVER,
     STEPS,
     TOP,
     Options,
 )
+from fastsel.methods.lasso import lars
 from fastsel.methods.stepwise import backward, forward, maxr, minr, stepwise
 from fastsel.methods.subsets import best_models, best_subsets
 
@@ -40,6 +46,10 @@ def _stepping(rules: Options) -> dict[str, Options]:
     return {"steps": rules | STEPS, "constraints": CONSTRAINTS, "running": RUNNING}
 
 
+def _shrinking(path: Options) -> dict[str, Options]:
+    return {"path": path | CRITERION, "penalty": SHRINKING, "running": RUNNING}
+
+
 METHODS = {
     "best": Method(best_subsets, "the best models of each size", _subset_search(NBEST)),
     "top": Method(best_models, "the best models of any size, best first", _subset_search(TOP)),
@@ -52,4 +62,8 @@ METHODS = {
     ),
     "maxr": Method(maxr, "models by the swaps that raise R2 most", _stepping(CRITERION)),
     "minr": Method(minr, "models by the swaps that raise R2 least", _stepping(CRITERION)),
+    "lars": Method(lars, "the path of least angle regression", _shrinking({})),
+    "lasso": Method(
+        path_or_model, "the lasso path, or one model on it", _shrinking(ONE_MODEL | GRID | SOLVER)
+    ),
 }

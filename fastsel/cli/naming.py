@@ -54,6 +54,20 @@ class TypedNames:
             found.setdefault(text[:at].strip(), []).extend(self.several(keyword, [text[at + 1 :]]))
         return found
 
+    def numbers(self, keyword: str, texts: list[str]) -> dict[str, float]:
+        """From texts of the form NAME=NUMBER. Other names are left for the library to look up."""
+        found = {}
+        for text in texts:
+            for item in [text] if text.rpartition("=")[0] in self else split_list(text):
+                name, _, number = (part.strip() for part in item.rpartition("="))
+                try:
+                    value = float(number if name else "")
+                except ValueError:
+                    form = "takes the form NAME=NUMBER"
+                    raise InputError(f"{flag(keyword)} {form}, not {item!r}") from None
+                found[self.one(keyword, name) if name in self else name] = value
+        return found
+
 
 def resolve_names(given: dict[str, Any], header: list[str]) -> dict[str, Any]:
     """The given options that name columns or terms, in the library's forms."""
@@ -72,6 +86,8 @@ def resolve_names(given: dict[str, Any], header: list[str]) -> dict[str, Any]:
     for keyword in ("include", "exclude", "start"):
         if keyword in given:
             found[keyword] = terms.several(keyword, given[keyword])
+    if "penalty_factors" in given:
+        found["penalty_factors"] = terms.numbers("penalty_factors", given["penalty_factors"])
     if "at_most_one" in given:
         found["at_most_one"] = [terms.several("at_most_one", [t]) for t in given["at_most_one"]]
     for term, needs in terms.mapping("requires", given.get("requires", [])).items():

@@ -1,6 +1,6 @@
 """Every option, under the library's keyword for it, as arguments for `argparse`."""
 
-from argparse import BooleanOptionalAction
+from argparse import ArgumentTypeError, BooleanOptionalAction
 from typing import Any
 
 from fastsel import criteria
@@ -10,7 +10,7 @@ Options = dict[str, dict[str, Any]]
 
 
 def flag(keyword: str) -> str:
-    is_on_by_default = keyword in ("intercept", "value_labels")
+    is_on_by_default = keyword in ("intercept", "standardize", "value_labels")
     return "--" + "no-" * is_on_by_default + keyword.replace("_", "-")
 
 
@@ -27,6 +27,13 @@ def _name_or_number(text: str) -> str | float:
         return float(text)
     except ValueError:
         return text
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(item) for item in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not numbers between commas") from None
 
 
 def _separator(text: str) -> str:
@@ -65,6 +72,30 @@ STEPS: Options = {
     "choose": _value("NAME", "pick the best step by this criterion, or press", _name_or_number),
     "start": _repeatable("NAMES", "terms in the first model"),
     "max_steps": _value("N", "stop after so many steps", int),
+}
+
+ONE_MODEL: Options = {
+    "alpha": _value("A", "give only the model that minimises SSE/(2n) + A sum(sd |b|)", float),
+    "t": _value("T", "give only least squares subject to sum(sd |b|) <= T", float),
+}
+GRID: Options = {
+    "alphas": _value("NUMBERS", "solve at these alphas (default: at every knot)", _numbers)
+    | {"action": "extend"},
+    "n_alphas": _value("N", "solve on a geometric grid of so many alphas", int),
+    "alpha_min_ratio": _value("R", "that grid's least alpha, over its largest", float),
+}
+SOLVER: Options = {
+    "solver": _value("NAME", "homotopy, descent, or with --t, qp (default: auto)"),
+    "tol": _value("GAP", "relative duality gap at which descent stops (default: 1e-10)", float),
+}
+SHRINKING: Options = {
+    "standardize": {"action": "store_false", "help": "penalise |b|, not sd |b|"},
+    "penalty_factors": _repeatable("TERM=NUMBER", "multiply that term's penalty"),
+    "include": _repeatable("NAMES", "terms that are not penalised"),
+    "exclude": _repeatable("NAMES", "terms in no model; the rows used stay the same"),
+    "max_size": _value("N", "end the path before a model with more terms", int),
+    "refit": {"action": "store_true", "help": "report least squares on each model's columns"},
+    "max_iter": _value("N", "fail after so many iterations", int),
 }
 
 CONSTRAINTS: Options = {

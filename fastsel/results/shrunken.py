@@ -4,9 +4,12 @@ import math
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
+
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats
 from fastsel.results import text
+from fastsel.results.collection import add_coefficients
 from fastsel.results.model import Model
 from fastsel.shrinkage.penalty import Penalty
 from fastsel.shrinkage.points import Points
@@ -58,6 +61,20 @@ class LassoModel(Model):
     def solver(self) -> str:
         return self._settings.solver
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the design columns: the positions of `coef`."""
+        return self._problem.design.columns
+
+    @property
+    def dropped(self) -> int:
+        """The number of rows dropped for missing values."""
+        return self._problem.design.dropped
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(self._problem.notes)
+
     @cached_property
     def gap(self) -> float:
         """The duality gap, over the objective with no slopes. NaN for least angle regression."""
@@ -101,6 +118,17 @@ class LassoModel(Model):
             "The estimates are shrunken, so least-squares tests and PRESS do not apply.",
         ]
         return text.joined(lines)
+
+    def to_frame(self, coef: bool = False) -> "pd.DataFrame":
+        """One row, as in a path's frame."""
+        import pandas as pd
+
+        row = {"alpha": self.alpha, "t": self.t, "size": self.size, "terms": self.terms}
+        row |= {"sse": self.sse, **self.criteria, "gap": self.gap}
+        table = {name: [value] for name, value in row.items()}
+        if coef:
+            add_coefficients(table, self._problem.design, np.r_[self.intercept, self.coef][None])
+        return pd.DataFrame(table)
 
     def to_statsmodels(self) -> Any:
         return super().to_statsmodels() if self.refit else _refuse("diagnostics")
