@@ -5,6 +5,7 @@ from typing import Any
 
 # By top-level module: the package that holds it, and the extra of pyproject.toml that lists that.
 PACKAGES = {
+    "dask": ("dask", "dask"),
     "formulaic": ("formulaic", "formula"),
     "matplotlib": ("matplotlib", "plot"),
     "pyarrow": ("pyarrow", "files"),

@@ -12,7 +12,7 @@ def test_each_message_names_an_extra_that_lists_the_package_and_is_part_of_all()
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
     extras = project["project"]["optional-dependencies"]
     for package, extra in PACKAGES.values():
-        assert package in [re.split("[<>=]", listed)[0] for listed in extras[extra]]
+        assert package in [re.split(r"[\[<>=]", listed)[0] for listed in extras[extra]]
         assert extra in re.split(r"\W", extras["all"][0])
 
 

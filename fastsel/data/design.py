@@ -1,18 +1,24 @@
 """The Design: data, checked and reduced once, for any number of searches."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastsel.data.reduction import LeastSquares, Reduced, reduce_rows
+from fastsel.data.chunks import summarise_chunks
+from fastsel.data.encoding import Encoding
+from fastsel.data.merging import Summary, merge_summaries
+from fastsel.data.moments import Moments, from_covariance, from_gram, with_residue
+from fastsel.data.partitions import is_partitioned, summarise_partitions
+from fastsel.data.reduction import LeastSquares, Reduced, piece_of, reduce_rows
 from fastsel.data.rows import Rows
 from fastsel.data.sample import DataOptions, Sample, select_sample
 from fastsel.errors import InputError, suggestion
 from fastsel.kernels.jit import Floats, Ints
-from fastsel.names import FormulaNames, Names
+from fastsel.names import FormulaNames, Name, Names, Selection
 
 _RESPONSE_RANGE = 1e-150, 1e150  # its squares must fit in a float64
 _LARGEST_SLOPE = 1e305
@@ -23,7 +29,7 @@ class Design:
     """Data reduced once to a small matrix, for reuse by any function of fastsel.
 
     Give it as `(X, y)`, `(table, "response")` or `("formula", table)`. X is an array, or a pandas,
-    polars or Arrow table.
+    polars or Arrow table; or a Dask array or data frame, which is never held whole.
 
     Options:
         predictors: the columns to use, in this order. By default, all the others. In a formula,
@@ -41,29 +47,129 @@ class Design:
         sst: the total sum of squares.
     """
 
+    rows: Rows | None = None
+    encoding: Encoding
+    response: str
+    reduced: Reduced
+    intercept: bool
+    n: float
+    dropped: int
+    terms: tuple[str, ...]
+    sst: float
+    _residue = 0.0  # what the user's rounding leaves of a dependent column
+
     def __init__(self, data: Any, y: Any = None, **options: Unpack[DataOptions]) -> None:
         refuse_unknown(options, DataOptions)
-        self._set_up(select_sample(data, y, options))
+        if is_partitioned(data, y):
+            self._adopt_summary(summarise_partitions(data, y, options))
+        else:
+            self._adopt_sample(select_sample(data, y, options), None)
+
+    @classmethod
+    def from_chunks(
+        cls,
+        chunks: Iterable[Any],
+        y: Name | None = None,
+        *,
+        formula: str | None = None,
+        **options: Unpack[DataOptions],
+    ) -> "Design":
+        """The design of all the chunks' rows, read once and one chunk at a time.
+
+        Each chunk is `(X, y)` or `(X, y, weights)`; or a table, if `y` names the response or
+        `formula` is given. A factor gets every level that any chunk has. The options are those of
+        `Design`, with `weights` and `frequencies` as column names.
+        """
+        refuse_unknown(options, DataOptions)
+        return object.__new__(cls)._adopt_summary(summarise_chunks(chunks, y, formula, options))
+
+    @classmethod
+    def merge(cls, designs: Iterable["Design"]) -> "Design":
+        """The design of all their rows. They must have the same terms, but not the same levels."""
+        designs = list(designs) if isinstance(designs, Iterable) else []
+        if not designs or not all(isinstance(design, Design) for design in designs):
+            raise InputError("merge needs a list of one or more Designs")
+        with np.errstate(all="ignore"):
+            summary = merge_summaries([design._summary() for design in designs], "designs")
+        merged = object.__new__(cls)._adopt_summary(summary)
+        # What was rounded in one of them is no more exact for being merged.
+        if residue := max(design._residue for design in designs):
+            merged.reduced, merged._residue = with_residue(merged.reduced, residue), residue
+        return merged
+
+    @classmethod
+    def from_gram(
+        cls,
+        XtX: ArrayLike,
+        Xty: ArrayLike,
+        yty: float,
+        n: float,
+        *,
+        names: Sequence[str] | None = None,
+        groups: Mapping[str, Selection] | None = None,
+    ) -> "Design":
+        """A design with no intercept, from the uncentred cross-products of n rows.
+
+        `names` are those of the columns of X; by default a table's own, or x0, x1, ...
+        """
+        return object.__new__(cls)._adopt_moments(from_gram(XtX, Xty, yty, n, names, groups))
+
+    @classmethod
+    def from_covariance(
+        cls,
+        cov: ArrayLike,
+        n: float,
+        means: ArrayLike | None = None,
+        *,
+        names: Sequence[str] | None = None,
+        groups: Mapping[str, Selection] | None = None,
+    ) -> "Design":
+        """A design from the covariances (divisor n - 1) of the predictors and, last, the response.
+
+        With no `means`, the intercept is counted, but it and any prediction are NaN. `names` has
+        one for each column of `cov`; by default a table's own, or x0, x1, ..., y.
+        """
+        return object.__new__(cls)._adopt_moments(from_covariance(cov, n, means, names, groups))
 
     @classmethod
     def of_sample(cls, sample: Sample, reduced: Reduced | None) -> "Design":
-        design = object.__new__(cls)
-        design._set_up(sample, reduced)
-        return design
+        return object.__new__(cls)._adopt_sample(sample, reduced)
 
-    def _set_up(self, sample: Sample, reduced: Reduced | None = None) -> None:
+    def _adopt_sample(self, sample: Sample, reduced: Reduced | None) -> Self:
         rows, encoding = sample.rows, sample.encoding
-        self.terms, self.term_columns = encoding.terms()
         with np.errstate(all="ignore"):  # overflow is reported by name
-            self.reduced = reduced or reduce_rows(rows, encoding.intercept, sample.means)
-        self.encoding, self.response = encoding, sample.response
-        self.intercept, self.n, self.dropped = encoding.intercept, rows.n, sample.dropped
-        self.term_names = (Names if encoding.formula is None else FormulaNames)("term", self.terms)
-        self._refuse_extremes()
+            reduced = reduced or reduce_rows(rows, encoding.intercept, sample.means)
+        self._adopt(encoding, sample.response, reduced, rows.n, sample.dropped)
         if rows.weights is not None:
             self._refuse_lost_rows(rows, rows.weights)
-        self.sst = float(self.reduced.norms[-1]) ** 2
-        self.rows: Rows | None = rows.copy() if rows.is_small else rows
+        self.rows = rows.copy() if rows.is_small else rows
+        return self
+
+    def _adopt_summary(self, summary: Summary) -> Self:
+        encoding, response, piece, n, dropped = summary
+        with np.errstate(all="ignore"):
+            return self._adopt(encoding, response, piece.reduced(), n, dropped)
+
+    def _adopt_moments(self, moments: Moments) -> Self:
+        encoding, response, reduced, n, self._residue = moments
+        return self._adopt(encoding, response, reduced, n, 0)
+
+    def _adopt(
+        self, encoding: Encoding, response: str, reduced: Reduced, n: float, dropped: int
+    ) -> Self:
+        self.encoding, self.response, self.reduced = encoding, response, reduced
+        self.intercept, self.n, self.dropped = encoding.intercept, n, dropped
+        self.terms, self.term_columns = encoding.terms()
+        self.term_names = (Names if encoding.formula is None else FormulaNames)("term", self.terms)
+        self._refuse_extremes()
+        self.sst = float(reduced.norms[-1]) ** 2
+        return self
+
+    def _summary(self) -> Summary:
+        if np.isnan(self.reduced.means).any():
+            raise InputError("a design from covariances can be merged only if it was given means")
+        piece = piece_of(self.reduced, self.intercept)
+        return Summary(self.encoding, self.response, piece, self.n, self.dropped)
 
     def on_rows(self, rows: Rows, reduced: Reduced) -> "Design":
         """The same terms on some of its rows, given their reduction."""
@@ -117,8 +223,8 @@ class Design:
     def require_rows(self, feature: str) -> Rows:
         if self.rows is None:
             raise InputError(
-                f"{feature} needs the rows, which a merged design lacks, and a pickled one keeps"
-                " only if they are few"
+                f"{feature} needs the rows, which a design lacks if it was streamed, merged or made"
+                " from a matrix, and once pickled keeps only if they are few"
             )
         return self.rows
 

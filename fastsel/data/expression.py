@@ -64,6 +64,16 @@ class Expression:
             )
         return inputs[0] if self.code is None else self._values(inputs, table.length)
 
+    def agrees_with(self, other: "Expression") -> bool:
+        """Whether, trained on different rows, they still mean the same for every row."""
+        if not (self.is_by_row and other.is_by_row) or _LOOKS_BACK.search(self.code or ""):
+            return False
+        try:
+            np.testing.assert_equal(self.state, other.state)
+        except AssertionError:
+            return False
+        return True
+
     def _inputs(self, table: Table, option: str) -> list[Any]:
         return [table.column(table.columns.find(option, name)) for name in self.columns]
 

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import partial
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -50,13 +50,17 @@ def require_numbers(role: str, name: str, column: Any) -> Numbers:
     numbers = as_numbers(column)
     if numbers is None:
         values = [str(value) for value in column.dropna().unique()]
-        words = [value for value in values if not _NUMBER_LIKE.fullmatch(value.strip())]
         subject = role if name == role else f"{role} {name!r}"
         raise InputError(
             f"{subject} must be numeric, but is of type {column.dtype}"
-            f" and holds {listing(words or values, 3)}"
+            f" and holds {listing(words_among(values) or values, 3)}"
         )
     return numbers
+
+
+def words_among(values: Iterable[Any]) -> list[str]:
+    """Those that do not look like numbers."""
+    return [text for text in map(str, values) if not _NUMBER_LIKE.fullmatch(text.strip())]
 
 
 def as_factor(name: str, column: Any) -> Factor:
@@ -72,7 +76,7 @@ def as_factor(name: str, column: Any) -> Factor:
             f"column {name!r} holds lists or records, not single values; leave it out with"
             " predictors"
         ) from error
-    values = [value.strip() if isinstance(value, str) else value for value in found]
+    values = list(map(_trimmed, found))
     levels = list(dict.fromkeys(value for value in values if value != ""))
     if not has_own_levels(column):
         levels.sort(key=level_order)
@@ -86,6 +90,24 @@ def has_own_levels(column: Any) -> bool:
 
 def level_order(level: Any) -> tuple[int, Any]:
     return (0, level) if isinstance(level, Real) else (1, str(level))
+
+
+def all_levels(column: Any, factor: Factor) -> tuple[Any, ...]:
+    """The factor's levels; for a categorical column, with those that these rows lack."""
+    if not has_own_levels(column):
+        return factor.levels
+    return tuple(dict.fromkeys(map(_trimmed, column.cat.categories.tolist())))
+
+
+def merged_levels(orders: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Sorted, if each order is; otherwise as they first appear, from the fullest order on."""
+    levels = dict.fromkeys(chain(*sorted(orders, key=len, reverse=True)))
+    is_sorted = all(list(order) == sorted(order, key=level_order) for order in orders)
+    return tuple(sorted(levels, key=level_order) if is_sorted else levels)
+
+
+def _trimmed(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else value
 
 
 def _factorize(column: Any) -> tuple[Numbers, list[Any]]:
@@ -149,9 +171,11 @@ def implicit_factor(name: str, column: Any, tally: Counter[Any] | None = None) -
     for level in factor.levels:
         if isinstance(level, date | time | timedelta | complex):
             raise InputError(f"column {name!r} is of type {type(level).__name__}; {_CONVERT}")
-    found = _level_counts(factor, None).tolist()
-    judge = partial(refuse_implausible, name) if tally is None else tally.update
-    judge(dict(zip(factor.levels, found, strict=True)))
+    counts = dict(zip(factor.levels, _level_counts(factor, None).tolist(), strict=True))
+    if tally is None or len(counts) > _MOST_LEVELS:
+        refuse_implausible(name, counts)
+    else:
+        tally.update(counts)
     return factor
 
 
@@ -164,7 +188,7 @@ def refuse_implausible(name: str, tally: Mapping[Any, int]) -> None:
     # numbers, however many rows hold junk.
     lone = numeric.sum() == 1 and len(texts) > 2 and 2 * counts[numeric].sum() <= counts.sum()
     if numeric.any() and not lone and not numbered:
-        words = [text for text, is_number in zip(texts, numeric, strict=True) if not is_number]
+        words = words_among(texts)
         fault = (
             f"numbers, but also {listing(words, 3)}"
             if words

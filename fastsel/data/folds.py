@@ -6,16 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from fastsel.data.pieces import (
+from fastsel.data.reduction import (
     Piece,
+    Reduced,
     merge_pieces,
-    piece_of_product,
     piece_of_rows,
-    product_of_rows,
+    reduce_rows,
+    shift_for,
 )
-from fastsel.data.reduction import Reduced, reduce_rows
 from fastsel.data.rows import Rows
 from fastsel.data.splits import Split
+from fastsel.data.triangles import MOST_T, cholesky_factor, cross_product
 from fastsel.kernels.jit import Floats
 from fastsel.kernels.ranking import TIE_TOLERANCE
 
@@ -50,7 +51,7 @@ class Fold:
     def cross_product(self) -> Floats:
         if self.product is not None:
             return self.product
-        return product_of_rows(self.rows, self._intercept, self._shift, self._all.used)
+        return cross_product(self.rows, self._shift, self._intercept, self._all.used)
 
     def sse(self, fitted: Floats) -> Floats:
         """`fitted` is models × (the intercept, and the slopes)."""
@@ -112,40 +113,39 @@ class Partition(Round):
     They merge by their cross-products where that is as accurate, and otherwise by a QR.
     """
 
-    @cached_property
-    def _total(self) -> tuple[Floats, float] | None:
-        keeps = len(self.folds) * self.rows.width**2 <= _MOST_KEPT
-        total = np.zeros((self.rows.width + self.intercept,) * 2, order="F")
-        with np.errstate(all="ignore"):  # overflow leaves it to the QR
-            for fold in self.folds:
-                total += (product := fold.cross_product())
-                fold.product = product if keeps else None
-        weight = sum(fold.weight for fold in self.folds)
-        self._whole = piece_of_product(total, self.shift, weight)
-        return self._whole and (total, weight)
+    def __init__(self, rows: Rows, intercept: bool, shift: Floats, splits: list[Split]) -> None:
+        super().__init__(rows, intercept, shift, splits)
+        self._weight = sum(fold.weight for fold in self.folds)
+        self._total = np.zeros((rows.width + intercept,) * 2, order="F")
+        keeps = len(self.folds) * rows.width**2 <= _MOST_KEPT
+        for fold in self.folds:
+            self._total += (product := fold.cross_product())
+            fold.product = product if keeps else None
+        self._whole = self._certified(self._total.copy("F"), self._weight)
 
     def merged(self, without: Fold | None = None) -> Reduced | None:
-        piece = None
-        if self._total is not None:
-            piece = self._whole if without is None else self._less(*self._total, without)
+        piece = self._whole if self._whole is None or without is None else self._less(without)
         # With short folds, their pieces would be no smaller than their rows.
         if piece is None and self.rows.used >= 2 * len(self.folds) * self.rows.width:
             piece = merge_pieces([fold.piece for fold in self.folds if fold is not without])
-        return piece and piece.reduced()
+        return None if piece is None else piece.reduced()
 
-    def _less(self, total: Floats, weight: float, fold: Fold) -> Piece | None:
-        rest, left = total - fold.cross_product(), weight - fold.weight
-        if min(*(rest.diagonal() / total.diagonal()).tolist(), left / weight) < _LEAST_SHARE_LEFT:
-            return None
-        return piece_of_product(rest, self.shift, left)
+    def _less(self, fold: Fold) -> Piece | None:
+        rest, weight = self._total - fold.cross_product(), self._weight - fold.weight
+        shares = [*(rest.diagonal() / self._total.diagonal()).tolist(), weight / self._weight]
+        return self._certified(rest, weight) if min(shares) >= _LEAST_SHARE_LEFT else None
+
+    def _certified(self, product: Floats, weight: float) -> Piece | None:
+        factor = cholesky_factor(product, None)
+        return None if factor is None else Piece(factor, self.shift, weight, MOST_T)
 
 
+@np.errstate(all="ignore")  # the design reports overflow by name
 def make_rounds(
     rows: Rows, intercept: bool, means: Floats | None, splits: list[Split]
 ) -> list[Round]:
     """The splits in runs. Each repeat of k folds is a run that can be merged."""
-    with np.errstate(all="ignore"):
-        shift = np.zeros(rows.width) if not intercept else rows.means() if means is None else means
+    shift = shift_for(rows, intercept, means)
     rounds, first, held = [], 0, 0
     for last, split in enumerate(splits, 1):
         held += len(split.test)

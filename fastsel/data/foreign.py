@@ -20,9 +20,7 @@ def foreign_frame(data: Any) -> Any:
             return nw.from_arrow(data, backend="pyarrow")
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
-        raise InputError(
-            "the table is a lazy query; pass table.collect(), or its batches to Design.from_chunks"
-        )
+        raise InputError("the table is a lazy query; pass table.collect()")
     return frame if isinstance(frame, nw.DataFrame) else None
 
 

@@ -1,7 +1,7 @@
 """A formula as variables and their products. formulaic parses it; fastsel codes the factors."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fastsel.data.expression import Basis, Expression, compile_expression, complete_rows
@@ -24,9 +24,17 @@ class Formula:
     def term_names(self) -> tuple[str, ...]:
         return tuple(":".join(self.variables[v].name for v in term) for term in self.products)
 
+    @property
+    def expressions(self) -> tuple[Expression, ...]:
+        return self.response, *self.variables
+
+    def untrained(self) -> "Formula":
+        response, *variables = (replace(e, state={}, is_by_row=True) for e in self.expressions)
+        return replace(self, response=response, variables=tuple(variables))
+
     def train(self, table: Table) -> tuple[Any, "Evaluated"]:
         """The response's values, and the variables'."""
-        everything = (self.response, *self.variables)
+        everything = self.expressions
         complete = None
         if any(variable.code for variable in everything):
             used = dict.fromkeys(name for variable in everything for name in variable.columns)

@@ -1,9 +1,11 @@
 """Choose the columns and rows that a design uses, and check them."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +13,7 @@ from numpy.typing import ArrayLike
 from fastsel.data.encoding import Encoding, find_groups, refuse_infinity, variables_at
 from fastsel.data.factors import (
     Factor,
+    all_levels,
     as_factor,
     as_numbers,
     implicit_factor,
@@ -23,6 +26,9 @@ from fastsel.data.table import Numbers, Table
 from fastsel.errors import InputError, MissingRowsWarning, listing, one_of, warn
 from fastsel.kernels.jit import Floats
 from fastsel.names import FormulaNames, Name, Selection, refuse_repeats
+
+if TYPE_CHECKING:
+    from fastsel.data.formula import Formula
 
 
 class DataOptions(TypedDict, total=False):
@@ -43,9 +49,46 @@ class Sample(NamedTuple):
     dropped: int  # rows with missing values
 
 
-@np.errstate(all="ignore")  # infinity and overflow are reported by name
-def select_sample(data: Any, y: Any, options: DataOptions, folds: str | None = None) -> Sample:
-    """`folds` names a column that labels the rows, and so is no predictor."""
+class NoRowsError(InputError):
+    """Fatal for a table, but not for one chunk of it."""
+
+
+@dataclass
+class Chunk:
+    """What is noted of some rows, to be judged once all have been seen."""
+
+    formula: "Formula | None" = None  # as parsed for this chunk or an earlier one
+    length: int = 0
+    dropped: int = 0
+    incomplete: dict[str, None] = field(default_factory=dict)  # the columns with missing values
+    counts: dict[str, Counter[Any]] = field(default_factory=lambda: defaultdict(Counter))
+    orders: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # of each factor's levels
+
+    def report(self, has_rows: bool) -> None:
+        if not self.length:
+            raise InputError("the data has no rows")
+        if self.dropped:
+            where = f"missing values in {listing(list(self.incomplete))}"
+            if self.dropped == self.length:
+                raise InputError(f"no rows are left: every row has {where}")
+            warn(
+                MissingRowsWarning(f"dropped {self.dropped:,} of {self.length:,} rows for {where}")
+            )
+        if not has_rows:
+            raise InputError("no rows are left: none has a positive weight and frequency")
+
+
+def select_sample(
+    data: Any, y: Any, options: DataOptions, folds: str | None = None, chunk: Chunk | None = None
+) -> Sample:
+    """`folds` names a column that is no predictor. `chunk` is given for part of a larger table."""
+    with np.errstate(all="ignore"):  # infinity and overflow are reported by name
+        return _select(data, y, options, folds, chunk)
+
+
+def _select(
+    data: Any, y: Any, options: DataOptions, folds: str | None, chunk: Chunk | None
+) -> Sample:
     text = None
     if isinstance(data, str):
         if y is None or isinstance(y, str):
@@ -57,10 +100,11 @@ def select_sample(data: Any, y: Any, options: DataOptions, folds: str | None = N
     elif y is None:
         raise InputError("the response is missing: pass (X, y) or (table, 'name')")
     intercept = bool(one_of("intercept", options.get("intercept", True), (True, False)))
-    missing = _Missing(one_of("missing", options.get("missing", "drop"), ("drop", "raise")))
+    policy = one_of("missing", options.get("missing", "drop"), ("drop", "raise"))
     table = Table(data)
-    if table.length == 0:
-        raise InputError("the data has no rows")
+    if table.length == 0 and (chunk is None or text is None):
+        raise NoRowsError("the data has no rows")
+    missing = _Missing(policy, table.length, chunk)
 
     reserved = {} if folds is None else {table.columns.find("folds", folds): "folds"}
     vectors: dict[str, tuple[str, Numbers]] = {}
@@ -76,7 +120,13 @@ def select_sample(data: Any, y: Any, options: DataOptions, folds: str | None = N
     if text is not None:
         from fastsel.data.formula import parse_formula
 
-        formula = parse_formula(text, table, [table.columns.names[p] for p in positions])
+        if chunk is None or chunk.formula is None:
+            formula = parse_formula(text, table, [table.columns.names[p] for p in positions])
+        else:
+            formula = chunk.formula.untrained()
+        missing.notes.formula = formula
+        if table.length == 0:
+            raise NoRowsError("the data has no rows")
         if not formula.intercept and options.get("intercept"):
             raise InputError("intercept is True, but the formula takes the intercept out")
         name, (column, table) = formula.response.name, formula.train(table)
@@ -89,7 +139,7 @@ def select_sample(data: Any, y: Any, options: DataOptions, folds: str | None = N
     declared = variables_at("categorical", options.get("categorical"), table.columns, positions)
     groups = find_groups(options.get("groups"), *effects)
 
-    parts = _read_predictors(table, positions, declared)
+    parts = _read_predictors(table, positions, declared, chunk)
     response, y_values = vectors.pop("y")
     sums = [
         missing.scan([names[v]] * len(labels[v]) if v in labels else names[v:], part)
@@ -116,7 +166,7 @@ def select_sample(data: Any, y: Any, options: DataOptions, folds: str | None = N
     means = None
     if keep is None and weights is None and not levels and max(map(len, products)) == 1:
         means = np.concatenate(sums) / used
-    return Sample(encoding, response, rows, means, missing.count)
+    return Sample(encoding, response, rows, means, missing.notes.dropped)
 
 
 def _predictor_positions(table: Table, given: Any, reserved: dict[int, str]) -> list[int]:
@@ -135,32 +185,35 @@ def _predictor_positions(table: Table, given: Any, reserved: dict[int, str]) -> 
 
 
 def _read_predictors(
-    table: Table, positions: list[int], declared: list[int]
+    table: Table, positions: list[int], declared: list[int], chunk: Chunk | None
 ) -> dict[int, Numbers | Factor]:
     """Factors and 2-D arrays of numbers, each under the first variable that it holds."""
     parts: dict[int, Numbers | Factor] = {}
     first = 0
     for variable, (position, following) in enumerate(pairwise([*positions, -1])):
-        if variable in declared:
+        if variable in declared or table.matrix is None:
             name, column = table.columns.names[position], table.column(position)
-            if isinstance(column, np.ndarray):
-                refuse_infinity(name, column)
-            parts[variable] = as_factor(name, column)
-        elif table.matrix is None:
-            column = table.column(position)
-            numbers = as_numbers(column)
-            name = table.columns.names[position]
-            parts[variable] = (
-                implicit_factor(name, column)
-                if numbers is None
-                else numbers.reshape(table.length, -1)
-            )
+            numbers = None if variable in declared else as_numbers(column)
+            if numbers is None:
+                parts[variable] = _read_factor(name, column, variable in declared, chunk)
+            else:
+                parts[variable] = numbers.reshape(table.length, -1)
         elif following == position + 1 and variable + 1 not in declared:
             continue  # neighbours in a matrix are read together
         else:
             parts[first] = table.matrix[:, positions[first] : position + 1]
         first = variable + 1
     return parts
+
+
+def _read_factor(name: str, column: Any, is_declared: bool, chunk: Chunk | None) -> Factor:
+    if isinstance(column, np.ndarray):
+        refuse_infinity(name, column)
+    tally = None if chunk is None or is_declared else chunk.counts[name]
+    factor = as_factor(name, column) if is_declared else implicit_factor(name, column, tally)
+    if chunk is not None:
+        chunk.orders[name] = all_levels(column, factor)
+    return factor
 
 
 def _read_weights(
@@ -184,11 +237,10 @@ def _read_weights(
 class _Missing:
     """Finds the incomplete rows, at the cost of one sum for each column that has none."""
 
-    def __init__(self, policy: str) -> None:
-        self.policy = policy
+    def __init__(self, policy: str, length: int, chunk: Chunk | None) -> None:
+        self.policy, self.is_whole, self.notes = policy, chunk is None, chunk or Chunk()
+        self.notes.length = length
         self.rows: Numbers | None = None
-        self.columns: list[str] = []
-        self.count = 0
 
     def scan(self, names: Sequence[str], part: Numbers | Factor) -> Floats:
         """Note the missing values of these columns, and return their sums."""
@@ -205,7 +257,7 @@ class _Missing:
     def _note(self, name: str, absent: Numbers) -> None:
         if not absent.any():
             return
-        if absent.all():
+        if self.is_whole and absent.all():
             raise InputError(f"{name!r} has no values: every row is missing")
         if self.policy == "raise":
             raise InputError(
@@ -213,18 +265,16 @@ class _Missing:
                 f" {absent.argmax():,} (counting from 0), and missing='raise'"
             )
         self.rows = absent if self.rows is None else self.rows | absent
-        self.columns.append(name)
+        self.notes.incomplete[name] = None
 
     def rows_to_keep(self, weights: Floats | None) -> Numbers | None:
         keep = None
         if self.rows is not None:
-            keep, self.count = ~self.rows, int(self.rows.sum())
-            where = f"missing values in {listing(self.columns)}"
-            if not keep.any():
-                raise InputError(f"no rows are left: every row has {where}")
-            warn(MissingRowsWarning(f"dropped {self.count:,} of {len(keep):,} rows for {where}"))
+            keep, self.notes.dropped = ~self.rows, int(self.rows.sum())
         if weights is not None and not (positive := weights > 0).all():
             keep = positive if keep is None else keep & positive
-            if not keep.any():
-                raise InputError("no rows are left: none has a positive weight and frequency")
+        if keep is not None and self.is_whole:
+            self.notes.report(bool(keep.any()))
+        elif keep is not None and not keep.any():
+            raise NoRowsError("no rows are left")
         return keep

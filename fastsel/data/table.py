@@ -30,7 +30,7 @@ class Table:
         if self.frame is None:
             array = _as_matrix(data)
             self.length, width = array.shape
-            self.columns = Names("column", _array_names(width))
+            self.columns = Names("column", array_names(width))
             if array.dtype.kind in NUMERIC:
                 self.matrix = array
             else:
@@ -81,12 +81,16 @@ class Table:
         return position if numeric and np.array_equal(own, values, equal_nan=True) else None
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
 def is_table(data: Any) -> bool:
     return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
 @cache
-def _array_names(width: int) -> tuple[str, ...]:
+def array_names(width: int) -> tuple[str, ...]:
     return tuple(f"x{position}" for position in range(width))
 
 
@@ -115,6 +119,8 @@ def _as_frame(data: Any) -> Any:
         return data if data.ndim == 2 else data.to_frame("x0" if data.name is None else data.name)
     elif isinstance(data, Mapping):
         names = tuple(data)
+    elif is_dask(data):
+        raise InputError("only a design can be made from a Dask table; pass table.compute()")
     else:
         return None if isinstance(data, list | tuple) else foreign_frame(data)
     if names is None:

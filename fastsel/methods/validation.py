@@ -9,6 +9,7 @@ import numpy as np
 from fastsel.data.design import Design, as_design
 from fastsel.data.factors import require_numbers
 from fastsel.data.folds import Fold, Round, make_rounds
+from fastsel.data.partitions import is_partitioned
 from fastsel.data.prediction import combine, read_response
 from fastsel.data.rows import Rows
 from fastsel.data.sample import DataOptions, select_sample
@@ -87,7 +88,7 @@ def _divide(
         return make_rounds(rows, intercept, means, [held_out(rows, validation, seed)])
 
     column = folds if isinstance(folds, str) else None
-    if isinstance(data, Design):
+    if isinstance(data, Design) or is_partitioned(data, y):
         design = as_design(data, y, options)
         rows = design.checked_rows("cross-validation")
         if column is not None:

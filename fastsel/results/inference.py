@@ -34,7 +34,9 @@ class Inference:
     def _squared_lengths(self, centred: Floats) -> Floats:
         """x'(X'X)⁻¹x for each row x of centred values."""
         scaled = (centred / self.design.reduced.norms[self.columns]).T
-        whitened = solve_triangular(self._triangle, scaled, lower=True) if len(scaled) else scaled
+        whitened = scaled
+        if len(scaled):  # a design from covariances may have NaN for its means
+            whitened = solve_triangular(self._triangle, scaled, lower=True, check_finite=False)
         base = 1 / self.design.reduced.total_weight if self.design.intercept else 0.0
         return base + np.square(whitened).sum(axis=0)  # type: ignore[no-any-return]
 

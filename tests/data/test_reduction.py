@@ -11,7 +11,7 @@ from oracle import Oracle
 from problems import gaussian
 
 import fastsel as fs
-from fastsel.data import reduction
+from fastsel.data import triangles
 
 TALL_KINDS = "C F float32 pandas polars masked weights missing some dependent factor"
 
@@ -71,9 +71,9 @@ def test_cross_product_and_qr_routes_both_give_least_squares(monkeypatch, interc
     weights = np.where(np.arange(21_000) < 9000, 0, y**2) if weighted else None
     options = {"intercept": intercept, "weights": weights}
     expected = Oracle(X + 3, y, **options).all_sse()
-    for closed, stand_in in (("_orthogonal_factor", None), ("_cholesky_factor", lambda *_: None)):
+    for closed, stand_in in (("_orthogonal_factor", None), ("cholesky_factor", lambda *_: None)):
         with monkeypatch.context() as patch:
-            patch.setattr(reduction, closed, stand_in)
+            patch.setattr(triangles, closed, stand_in)
             assert_allclose(fs.all_sse(X + 3, y, **options), expected, rtol=1e-11)
 
 

@@ -1,0 +1,163 @@
+"""Factorise blocks of rows: by their cross-product where that is safe, and otherwise by QR."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from fastsel.data.rows import Rows
+from fastsel.kernels.cross_product import add_cross_product, new_product
+from fastsel.kernels.jit import Floats
+from fastsel.kernels.ranking import TIE_TOLERANCE
+
+# A cross-product loses up to 6·eps·T of an SSE, T being ‖R⁻¹‖² for unit-norm columns.
+MOST_T = TIE_TOLERANCE / (12 * sys.float_info.epsilon)
+_MOST_T_TO_MEND = 1e12  # a closer fit may be a perfect one, which only QR can tell
+_CHEAP_QR = 100_000  # rows × columns²
+# Less is not worth compiling for, and more is worth the threads of BLAS.
+_OWN_PRODUCT_WORK, _OWN_PRODUCT_COLUMNS = range(10**8, 2 * 10**10), range(32, 2048)
+_PANEL = 24
+
+
+def factorise(rows: Rows, shift: Floats, intercept: bool) -> tuple[Floats, float]:
+    """A matrix with the cross-product of the weighted [1, X - shift, y - shift], and a bound on T.
+
+    It is a triangle; or if the rows are few, they themselves, with only the first column cleared.
+    """
+    read, used = partial(_weighted_blocks, rows, shift, intercept), rows.used
+    if used <= rows.width:
+        factor = _stacked(read(), used)
+        if intercept:
+            _reflect_first_column(factor)
+        return factor, math.inf
+    if used * rows.width**2 >= _CHEAP_QR:
+        quick = cholesky_factor(_cross_product(read(), used, rows.width + intercept), read)
+        if quick is not None:
+            return quick, MOST_T
+    return _orthogonal_factor(read()), math.inf
+
+
+def cross_product(rows: Rows, shift: Floats, intercept: bool, in_all: int) -> Floats:
+    """Its upper triangle, with zeros below. `in_all` counts the rows of this and similar calls."""
+    upper = _cross_product(_weighted_blocks(rows, shift, intercept), in_all, rows.width + intercept)
+    return np.where(_upper_ones(len(upper)), upper, 0.0)
+
+
+@lru_cache(1)
+def _upper_ones(size: int) -> Any:
+    return np.tri(size, dtype=bool).T
+
+
+def _weighted_blocks(rows: Rows, shift: Floats, intercept: bool) -> Iterator[Floats]:
+    for block, which in rows.blocks(shift):
+        if rows.weights is not None:
+            block *= np.sqrt(rows.weights[which, None])
+        yield block if intercept else block[:, 1:]
+
+
+def _stacked(blocks: Iterator[Floats], used: int) -> Floats:
+    """The blocks as one matrix, stored by columns."""
+    first = next(blocks)
+    if len(first) == used:
+        return np.asfortranarray(first)
+    matrix, row = np.empty((used, first.shape[1]), order="F"), 0
+    for block in chain([first], blocks):
+        matrix[row : row + len(block)] = block
+        row += len(block)
+    return matrix
+
+
+def _reflect_first_column(matrix: Floats) -> None:
+    """One Householder step: the first column, which is positive, moves into the first row."""
+    normal = matrix[:, 0].copy()
+    normal[0] += np.linalg.norm(normal)
+    blas.dger(-1.0, normal, (2 / (normal @ normal) * normal) @ matrix, a=matrix, overwrite_a=True)
+    matrix[1:, 0] = 0.0
+
+
+def triangle_of(matrix: Floats) -> Floats:
+    rows, columns = matrix.shape
+    if columns <= _PANEL:
+        factored = lapack.dgeqrf(matrix, overwrite_a=True)[0]
+    else:  # the recursive form is several times faster on a tall block
+        factored = lapack.dgeqrt(min(_PANEL, rows), matrix, overwrite_a=True)[0]
+    positions = np.arange(columns)
+    return factored[:columns] * (positions[:rows, None] <= positions)  # type: ignore[no-any-return]
+
+
+def _orthogonal_factor(blocks: Iterator[Floats]) -> Floats:
+    """QR of each block, merged in pairs so that rounding grows only as the log of their number."""
+    pending: list[Floats] = []
+    for count, block in enumerate(blocks, 1):
+        pending.append(triangle_of(block))
+        while count % 2 == 0:
+            pending[-2:] = [triangle_of(np.vstack(pending[-2:]))]
+            count //= 2
+    return pending[0] if len(pending) == 1 else triangle_of(np.vstack(pending))
+
+
+def _cross_product(blocks: Iterator[Floats], used: int, columns: int) -> Floats:
+    """Its upper triangle; what lies below is not to be read."""
+    if columns in _OWN_PRODUCT_COLUMNS and used * columns**2 in _OWN_PRODUCT_WORK:
+        product, panels = new_product(columns)
+        for block in blocks:
+            by_rows = not block.flags.f_contiguous
+            add_cross_product(
+                block.ravel("C" if by_rows else "F"), columns, by_rows, product, panels
+            )
+        return product.T[:columns, :columns]
+    product = np.zeros((columns, columns), order="F")
+    for block in blocks:
+        matrix, transposed = (block.T, 0) if block.flags.c_contiguous else (block, 1)
+        blas.dsyrk(1.0, matrix, 1.0, product, transposed, overwrite_c=True)
+    return product
+
+
+def cholesky_factor(product: Floats, read: Callable[[], Iterator[Floats]] | None) -> Floats | None:
+    """The same triangle from the cross-product, many times faster; None if that loses a tie.
+
+    `product` is overwritten. A close fit can be mended only if its blocks can be `read` again.
+    """
+    squares = product.diagonal()
+    if not 1e-280 < squares.min() <= squares.max() < 1e280:
+        return None
+    norms = np.sqrt(squares)
+    product *= 1 / norms
+    product *= 1 / norms[:, None]
+    factor, failed = lapack.dpotrf(product, overwrite_a=True)
+    if failed:
+        return None
+    inverse = lapack.dtrtri(factor)[0]
+    of_predictors, of_response = (
+        np.square(blas.dnrm2(part.ravel("K"))) for part in (inverse[:, :-1], inverse[:, -1])
+    )
+    if not (of_predictors <= MOST_T and of_response <= _MOST_T_TO_MEND):
+        return None
+    factor *= norms
+    if of_predictors + of_response > MOST_T:
+        if read is None:
+            return None
+        _mend_response(factor, read())
+    return factor  # type: ignore[no-any-return]
+
+
+def _mend_response(factor: Floats, blocks: Iterator[Floats]) -> None:
+    """Redo y's column from the residuals of the full fit, where only a close fit made T large.
+
+    Any SSE is the full model's plus a quadratic form in X'X, so the T that remains is X's alone.
+    """
+    triangle = np.asfortranarray(factor[:-1, :-1])
+    combination = np.append(-blas.dtrsv(triangle, factor[:-1, -1]), 1.0)
+    products, square = np.zeros(len(factor)), 0.0
+    for block in blocks:
+        residuals = block @ combination
+        products += residuals @ block
+        square += residuals @ residuals
+    missed = blas.dtrsv(triangle, products[:-1], trans=True)
+    factor[:-1, -1] += missed
+    factor[-1, -1] = math.sqrt(square - missed @ missed)
