@@ -1,14 +1,26 @@
 """Assertions and measurements that several test files share."""
 
+import json
 import re
+import signal
+import subprocess
+import time
 import tracemalloc
 from contextlib import contextmanager
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import fastsel as fs
+
+
+def reference(shared, name, folder="reference"):
+    """A shared table, its response, and the values known for it."""
+    path = shared / folder / f"{name}.csv"
+    about = json.loads(path.with_suffix(".json").read_text())
+    return pd.read_csv(path), about.get("response", "y"), about.get("values", about)
 
 
 def chosen(result):
@@ -35,6 +47,19 @@ def refused(words):
     with pytest.raises(fs.InputError, match=re.escape(words)) as caught:
         yield
     assert "\n" not in str(caught.value)
+
+
+def interruption_delays(command):
+    """The script prints a line as it starts each long call, and the time when Ctrl-C ends it."""
+    delays = []
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        while process.stdout.readline():
+            time.sleep(0.3)
+            sent = time.monotonic()
+            process.send_signal(signal.SIGINT)
+            delays.append(float(process.stdout.readline()) - sent)
+    assert process.returncode == 0
+    return delays
 
 
 def peak_bytes(function):

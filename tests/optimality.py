@@ -35,6 +35,8 @@ class Conditions:
         self.varies = self.spread > 1e-13 * np.abs(self.X).max(axis=0)
         self.scale = np.where(self.varies & standardize, self.spread, 1.0) * penalty_factors
         self.scale[list(include)] = 0.0
+        is_flat = intercept and np.ptp(self.y) == 0
+        self.yc = self.yc * (not is_flat)
         self.null = self.share @ self.yc**2 / 2
 
     def correlations(self, coef):
@@ -54,13 +56,22 @@ class Conditions:
         at_bound = np.abs(c - np.sign(coef if signs else c) * bound)
         return np.where(coef != 0, at_bound, np.abs(c) - bound)[usable].max(initial=0.0)
 
-    def along(self, alphas, coefs, signs=True):
+    def excess(self, alpha, coef, signs=True):
+        """The same as a share of the largest alpha. Every column must be penalised."""
+        c, start = (
+            (self.share * residual) @ self.Xc / self.scale
+            for residual in (self.yc - self.Xc @ coef, self.yc)
+        )
+        at_bound = np.abs(c - np.sign(coef if signs else c) * alpha)
+        return np.where(coef != 0, at_bound, np.abs(c) - alpha).max() / np.abs(start).max()
+
+    def along(self, alphas, coefs, signs=True, measure=violation):
         """The worst breach at these knots, and at two points between each pair."""
-        worst = self.violation(alphas[0], coefs[0], signs)
+        worst = measure(self, alphas[0], coefs[0], signs)
         for i, share in itertools.product(range(1, len(alphas)), (0.02, 0.6, 1.0)):
             alpha = (1 - share) * alphas[i - 1] + share * alphas[i]
             coef = (1 - share) * coefs[i - 1] + share * coefs[i]
-            worst = max(worst, self.violation(alpha, coef, signs))
+            worst = max(worst, measure(self, alpha, coef, signs))
         return worst
 
     def norm(self, coef):
@@ -129,3 +140,11 @@ def awkward(kind, seed, size=1):
     if rng.random() < 0.2 and np.ptp(X[:, 0]) > 0:
         options["include"] = [0]
     return X, y * 10.0 ** rng.integers(-8, 9), options
+
+
+def bumps(seed):
+    """Overlapping Gaussian bumps, as in a spectrum: singular values that fall smoothly to zero."""
+    rng = np.random.default_rng(seed)
+    n, k, sharpness = rng.integers(10, 80), rng.integers(5, 80), rng.integers(3, 12)
+    X = np.exp(-(((rng.random((n, 1)) - np.linspace(0, 1, k)) * sharpness) ** 2))
+    return X, X[:, :3].sum(axis=1) + rng.normal(size=n)

@@ -3,7 +3,6 @@
 import io
 import itertools
 import re
-import signal
 import subprocess
 import sys
 import threading
@@ -11,7 +10,7 @@ import time
 
 import numpy as np
 import pytest
-from checks import peak_bytes
+from checks import interruption_delays, peak_bytes
 from problems import gaussian
 
 import fastsel as fs
@@ -145,15 +144,8 @@ for columns, threads in (X, 1), (X, 2), (X[:, :1] + 1e-7 * X, 2):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_ctrl_c_is_answered_promptly(python, method):
-    delays = []
-    command = [*python, INTERRUPTED.format(method=method)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        while process.stdout.readline():
-            time.sleep(0.3)
-            sent = time.monotonic()
-            process.send_signal(signal.SIGINT)
-            delays.append(float(process.stdout.readline()) - sent)
-    assert (process.returncode, len(delays)) == (0, 3)
+    delays = interruption_delays([*python, INTERRUPTED.format(method=method)])
+    assert len(delays) == 3
     assert np.median(delays) < 0.2  # one may meet a busy machine
     assert max(delays) < 2
 

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 
@@ -139,6 +139,9 @@ class LassoModel(Model):
     def _title(self) -> str:
         how = f"{TITLES[self._settings.method]} at alpha = {self.alpha:.6g}, t = {self.t:.6g}"
         return f"{super()._title()}\n{how}{', refitted by least squares' * self.refit}"
+
+    def __repr__(self) -> str:
+        return text.joined([*cast(text.Text, super().__repr__()).lines, *self.notes])
 
 
 def _refuse(what: str) -> NoReturn:

@@ -32,8 +32,9 @@ _WORK_A_SECOND = 1e10
 _ITERATIONS_A_COLUMN = 1000  # far more than any solver has been seen to need
 _HALVINGS = 60
 _NO_LEVEL = -1.0  # a grid ends at its last point, which may repeat the one before
-_FEWEST_SWEEPS = 30  # for one alpha, on uncorrelated columns
-_AS_IF_EXACT = 1e-13
+_COLUMNS_AN_ALPHA = 200
+_TRIAL_SHARE = 1 / 8  # of the sweeps that an exact solution needs, a rough one takes about this
+_ROUGH, _AS_IF_EXACT = 1e-2, 1e-13  # duality gaps
 
 Work = Callable[[Record, int], int]  # a kernel, given the record and a budget
 
@@ -155,22 +156,29 @@ class Solver:
         return points._replace(sse=np.minimum(sse, 1.0), slopes=slopes)
 
     def _quick_descent(self, alphas: Floats) -> Points | None:
-        """Try descent for a tenth of the whole homotopy's cost, where it may need no more.
+        """Descent, where a short trial shows that it will beat the homotopy.
 
-        It wins for a few alphas on many weakly correlated columns. These are known to be well
-        conditioned, so the solution is unique, and a tiny gap pins it down.
+        It does for a few alphas on many weakly correlated columns. These are known to be well
+        conditioned, so the solution is unique, and a tiny gap pins it down. The homotopy costs
+        about a sweep for each slope.
         """
-        sweeps, reduced = self.active.most // 8, self.penalty.problem.design.reduced
+        active, share = self.active, _TRIAL_SHARE / len(alphas)
         is_limited = self.settings.max_size is not None or self.settings.max_iter is not None
-        if sweeps < _FEWEST_SWEEPS * len(alphas) or reduced.most_t == math.inf or is_limited:
+        is_certified = self.penalty.problem.design.reduced.most_t < math.inf
+        if active.most < _COLUMNS_AN_ALPHA * len(alphas) or is_limited or not is_certified:
             return None
-        job = self._descent(alphas, math.inf, min(self.settings.tol, _AS_IF_EXACT))
-        self._attempt(job, sweeps)
-        if not job.is_finished:
-            self._begin()
-            return None
-        self.settings = self.settings._replace(solver="descent", tol=_AS_IF_EXACT)
-        return self._points(job.record, alphas)
+        trial, allowed = self._descent(alphas[-1:], math.inf, _ROUGH), int(share * active.most)
+        trial.is_last = False
+        self._attempt(trial, allowed)
+        slopes = int(np.count_nonzero(active.coef))
+        if trial.is_finished and allowed - active.counts[PATIENCE] <= share * slopes:
+            job = self._descent(alphas, math.inf, _AS_IF_EXACT)
+            self._attempt(job, slopes)
+            if job.is_finished:
+                self.settings = self.settings._replace(solver="descent", tol=_AS_IF_EXACT)
+                return self._points(job.record, alphas)
+        self._begin()
+        return None
 
     def _descent(self, alphas: Floats, t: float, tol: float) -> _Slices:
         active, descent = self.active, new_descent(alphas / self.penalty.alpha_unit, tol)

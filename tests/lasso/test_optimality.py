@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from optimality import KINDS, Conditions, awkward
+from checks import reference
+from optimality import KINDS, Conditions, awkward, bumps
 
 import fastsel as fs
 
@@ -43,7 +44,7 @@ def check_solvers(X, y, options):
     cold = fs.lasso(X, y, alpha=0.7 * middle, solver="descent", **options)
     assert truth.violation(cold.alpha, cold.coef) < 2 * EXACT * amplified
 
-    for t in (*path.norms[-1] * np.array([1e-9, 0.3, 0.9, 2]), path.norms[len(path) // 2]):
+    for t in (*path.norms[-1] * np.array([1e-9, 0.3, 0.9, 2]), np.inf, path.norms[len(path) // 2]):
         expected = path.at(t=t)
         for solver in ("homotopy", "qp", "descent"):
             model = fs.lasso(X, y, t=t, solver=solver, **options)
@@ -67,3 +68,56 @@ def test_the_three_solvers_agree(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_screening_misses_no_column(kind):
     check_solvers(*awkward(kind, 200, size=10))
+
+
+def excess(X, y, method, standardize):
+    path, truth = method(X, y, standardize=standardize), Conditions(X, y, standardize=standardize)
+    return truth.along(path.alphas, path.coefs, method is fs.lasso_path, Conditions.excess)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "near"])
+@pytest.mark.parametrize("standardize", [True, False])
+def test_the_conditions_hold_to_a_billionth_of_the_largest_alpha(kind, standardize):
+    for seed in range(300, 315):
+        X, y, _ = awkward(kind, seed)
+        if fs.lars(X, y).alphas[0] > 0:
+            assert excess(X, y, fs.lasso_path, standardize) < 1e-9
+            assert excess(X, y, fs.lars, standardize) < 1e-9
+
+
+@pytest.mark.parametrize(
+    "name", ["duplicate", "near_collinear", "ties", "wide", "y_huge", "y_tiny"]
+)
+@pytest.mark.parametrize("standardize", [True, False])
+def test_the_hard_cases(shared, name, standardize):
+    table, response, exact = reference(shared, f"lasso_{name}", "hard-cases")
+    X, y = table.drop(columns=response).to_numpy(float), table[response].to_numpy(float)
+    check_solvers(X, y, {"standardize": standardize})
+    for method in (fs.lars, fs.lasso_path):
+        assert excess(X, y, method, standardize) < 1e-9
+        last = method(X, y, standardize=standardize).sse[-1]
+        assert last == pytest.approx(exact["best"][-1]["sse"], rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("seed", [4, 7, 43, 52, 101, 284, 463, 508, 548, 758, 759, 760])
+def test_no_solver_cycles_or_drifts_on_smooth_singular_columns(seed):
+    X, y = bumps(seed)
+    truth, spread = Conditions(X, y), y.std()
+    models = [
+        *fs.lasso_path(X, y).models,
+        *fs.lasso_path(X, y, alpha_min_ratio=1e-10, solver="descent").models,
+        *fs.lasso_path(X, y, alphas=[1e-7, 0], solver="descent").models,
+        *(fs.lasso(X, y, t=t, solver="qp") for t in (1e2, 1e6, 1e11)),
+    ]
+    for model in models:
+        assert truth.violation(model.alpha, model.coef) < EXACT * max(1, 1e-5 * model.t / spread)
+
+
+def test_many_exact_ties_at_once():
+    """Every column ties at the first knot, and only some of them may enter."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 150)), rng.normal(size=60)
+    X += np.outer(y, (1 - y @ X) / (y @ y))
+    options = {"intercept": False, "standardize": False}
+    _, path = check_knots(X, y, options)
+    assert 1 < sum(step.point == 0 for step in path.steps) <= 60

@@ -1,25 +1,18 @@
 """The steps of SAS listings, of textbook examples, and of R."""
 
-import json
 import shutil
 import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
-from checks import chosen
+from checks import chosen, reference
 from numpy.testing import assert_allclose
 from problems import gaussian
 
 import fastsel as fs
 
 CRITERIA = {"r2": "r2", "adjr2": "adjrsq", "cp": "cp", "sawa_bic": "bic_sawa", "sbc": "sbc"}
-
-
-def reference(shared, name):
-    path = shared / "reference" / f"{name}.csv"
-    about = json.loads(path.with_suffix(".json").read_text())
-    return pd.read_csv(path), about["response"], about["values"]
 
 
 @pytest.mark.parametrize("name", ["hald", "fitness"])
