@@ -11,8 +11,10 @@ from fastsel.cli.messages import in_command_line_terms, report
 from fastsel.cli.methods import METHODS
 from fastsel.cli.output import FORMATS
 from fastsel.cli.parser import build_parser
+from fastsel.cli.plotting import check_plot, save_plot
 from fastsel.errors import ConvergenceError, InputError
 from fastsel.extras import MissingExtraError
+from fastsel.methods.validation import cross_validate
 
 __all__ = ["main"]
 
@@ -41,7 +43,24 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(given: dict[str, Any]) -> None:
     method = METHODS[given["command"]]
-    table, response, naming_options = load(given)
+    check_plot(given)
     options = {keyword: given[keyword] for keyword in method.keywords if keyword in given}
-    result = method.function(table, response, **options | naming_options)
+    validation = _validation(given)
+    data, options = load(given, options)
+    if validation:
+        result = cross_validate(method.function, *data, **validation | options)
+    else:
+        result = method.function(*data, **options)
     print(FORMATS[given.get("format", "table")](result, given.get("coef", False)), flush=True)
+    if "plot" in given:
+        save_plot(result, given["plot"], given.get("plot_kind"))
+
+
+def _validation(given: dict[str, Any]) -> dict[str, Any]:
+    keywords = {"cv": "folds", "validation": "validation", "seed": "seed"}
+    found = {keywords[option]: given[option] for option in keywords if option in given}
+    if "cv" in given and "validation" in given:
+        raise InputError("--validation is one set in place of folds, so it cannot go with --cv")
+    if list(found) == ["seed"]:
+        raise InputError("--seed needs --cv or --validation; nothing else is random")
+    return found

@@ -57,7 +57,9 @@ def is_text(column: "pd.Series[Any]") -> bool:
     return infer_dtype(column) == "string"
 
 
-def interpret(column: "pd.Series[Any]", decimal: str, thousands: str | None) -> "pd.Series[Any]":
+def interpret(
+    column: "pd.Series[Any]", decimal: str, thousands: str | None, as_text: bool
+) -> "pd.Series[Any]":
     """A column that pandas left as text: numbers if every value is one, or else trimmed text."""
     texts = {value: normalize("NFC", str(value)).strip() for value in column.dropna().unique()}
     mark = r"\s" if thousands == " " else re.escape(thousands or "")
@@ -69,18 +71,15 @@ def interpret(column: "pd.Series[Any]", decimal: str, thousands: str | None) -> 
         for value, text in texts.items()
         if text.lower() not in _MISSING_AMONG_NUMBERS
     }
-    if all(map(_NUMBER.fullmatch, numbers.values())):
+    if not as_text and all(map(_NUMBER.fullmatch, numbers.values())):
         return column.map({value: float(text) for value, text in numbers.items()}).astype(float)
     return column.map(
         {v: math.nan if text.lower() in _ALWAYS_MISSING else text for v, text in texts.items()}
     )
 
 
-def refuse_doubtful_text(name: str, column: "pd.Series[Any]", may_be_factor: bool) -> None:
-    """Refuse a text column that may be numbers, or whose levels may not be what they seem."""
-    if not is_text(column):
-        return
-    texts = column.dropna().unique().tolist()
+def refuse_doubtful_text(name: str, texts: list[str], may_be_factor: bool) -> None:
+    """Refuse a column's texts if they may be numbers, or levels that are not what they seem."""
     if fault := _fault_as_numbers(texts) or (may_be_factor and _fault_as_levels(texts)):
         otherwise = ", or use it as a factor with --categorical" if may_be_factor else ""
         raise InputError(f"column {name!r} holds {fault}{otherwise}")

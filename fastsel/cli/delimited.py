@@ -2,17 +2,18 @@
 
 import io
 import sys
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from fastsel.cli.cells import find_decimal_mark, interpret
-from fastsel.cli.layout import Layout, Margins, find_layout, find_separator, records
+from fastsel.cli.layout import Item, Margins, find_layout, find_separator, records
 from fastsel.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_LINES_FOR_SEPARATOR = 100
 _ROWS_FOR_DECIMAL_MARK = 1000  # a later number in another form is refused, not misread
 
 
@@ -28,22 +29,39 @@ def read_delimited(
     skip_footer: int = 0,
     row_names: bool = False,
     encoding: str = "utf-8",
-) -> "pd.DataFrame":
+    chunk_rows: int | None = None,
+    as_text: Container[str] = (),
+) -> "Iterator[pd.DataFrame]":
     margins = Margins(skip_rows, label_rows, skip_footer, row_names)
-    lines = margins.trim(_read_lines(file, encoding))
-    sep = sep or find_separator(lines)
-    layout = find_layout(lines, sep, margins, na_values)
-    sample = records(layout.rows[:_ROWS_FOR_DECIMAL_MARK], sep)
-    cells = (record.cells[at] for record in sample for at in layout.names)
+    start, lines = _peek(margins.trim(_read_lines(file, encoding)), _LINES_FOR_SEPARATOR)
+    sep = sep or find_separator(start)
+    names, rows = find_layout(lines, sep, margins, na_values)
+    sample, rows = _peek(rows, _ROWS_FOR_DECIMAL_MARK)
+    cells = (record.cells[at] for record in records(enumerate(sample), sep) for at in names)
     # Semicolons are the separator of places that write a thousand as 1.000.
     decimal = decimal or find_decimal_mark(cells, thousands, may_be_european=sep == ";")
-    return parse(layout, sep, decimal, thousands, na_values)
+    for first in rows:
+        chunk = islice(chain([first], rows), chunk_rows)
+        yield parse(chunk, names, sep, decimal, thousands, na_values, as_text)
 
 
-def _read_lines(file: str, encoding: str) -> list[str]:
-    raw = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+def _peek(items: Iterator[Item], count: int) -> tuple[list[Item], Iterator[Item]]:
+    start = list(islice(items, count))
+    return start, chain(start, items)
+
+
+def _read_lines(file: str, encoding: str) -> Iterator[str]:
     try:
-        text = raw.decode(encoding)
+        with (
+            open(file, "rb") if file != "-" else sys.stdin.buffer as raw,
+            io.TextIOWrapper(raw, encoding) as text,
+        ):
+            start = [text.readline().removeprefix("\ufeff")]
+            while not start[-1].strip():
+                if not (line := text.readline()):
+                    raise InputError(f"{file!r} is empty")
+                start.append(line)
+            yield from chain(start, text)
     except LookupError as error:
         raise InputError(f"--encoding: there is no text encoding {encoding!r}") from error
     except UnicodeError as error:
@@ -51,26 +69,33 @@ def _read_lines(file: str, encoding: str) -> list[str]:
             f"{file!r} is not {encoding} text; save it as CSV, or name its"
             " encoding, as in --encoding cp1252 or --encoding utf-16"
         ) from error
-    if not text.strip():
-        raise InputError(f"{file!r} is empty")
-    return io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
 
 
 def parse(
-    layout: Layout, sep: str, decimal: str, thousands: str | None, missing: Sequence[str]
+    rows: Iterable[str],
+    names: dict[int, str],
+    sep: str,
+    decimal: str,
+    thousands: str | None,
+    missing: Sequence[str],
+    as_text: Container[str] = (),
 ) -> "pd.DataFrame":
     import pandas as pd
 
     # pandas 3.1 always rounds correctly, and deprecates the option that asks for it.
     is_exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
     exact: dict[str, Any] = {} if is_exact else {"float_precision": "round_trip"}
+    content = io.BytesIO()
+    content.writelines(map(str.encode, rows))
+    content.seek(0)
     try:
         table: pd.DataFrame = pd.read_csv(
-            io.StringIO("".join(layout.rows)),
+            content,
             sep=sep,
             decimal=decimal,
             header=None,
-            usecols=list(layout.names),
+            usecols=list(names),
+            dtype={at: str for at, name in names.items() if name in as_text},
             skipinitialspace=True,
             keep_default_na=False,
             na_values=["", *missing],
@@ -81,7 +106,10 @@ def parse(
         raise InputError(f"the file is not CSV, or leaves a quote open: {error}".strip()) from error
     return pd.DataFrame(
         {
-            name: column if column.dtype.kind in "biuf" else interpret(column, decimal, thousands)
-            for name, (_, column) in zip(layout.names.values(), table.items(), strict=True)
-        }
+            name: column
+            if column.dtype.kind in "biuf"
+            else interpret(column, decimal, thousands, name in as_text)
+            for name, (_, column) in zip(names.values(), table.items(), strict=True)
+        },
+        copy=False,
     )

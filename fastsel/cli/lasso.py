@@ -4,12 +4,13 @@ from typing import Any
 
 from fastsel.cli.options import GRID, flag
 from fastsel.errors import InputError
-from fastsel.methods.lasso import lasso, lasso_path
+from fastsel.methods.lasso import lasso as one_model
+from fastsel.methods.lasso import lasso_path
 from fastsel.results.path import Path
 from fastsel.results.shrunken import LassoModel
 
 
-def path_or_model(data: Any, y: Any, **options: Any) -> Path | LassoModel:
+def lasso(data: Any, y: Any = None, **options: Any) -> Path | LassoModel:
     chosen = [keyword for keyword in ("alpha", "t") if keyword in options]
     if not chosen:
         return lasso_path(data, y, **options)
@@ -17,4 +18,4 @@ def path_or_model(data: Any, y: Any, **options: Any) -> Path | LassoModel:
         raise InputError(
             f"{flag(chosen[0])} gives one model, so it cannot go with {flag(others[0])}"
         )
-    return lasso(data, y, **options)
+    return one_model(data, y, **options)

@@ -2,10 +2,11 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from fastsel.cli.cells import is_figure, is_missing
 from fastsel.cli.options import flag
@@ -13,9 +14,11 @@ from fastsel.errors import InputError, listing, warn, whole_number
 from fastsel.names import refuse_repeats
 
 _SEPARATORS = "\t;|,"  # the comma loses a tie, since it also stands in numbers and names
-_LINES_TO_JUDGE_BY = 100
 _NO_NAME = re.compile(r"(Unnamed: \d+)?")  # pandas gives an index this name when it reads it back
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+
+Item = TypeVar("Item")
+Line = tuple[int, str]  # with its number, counting from 1
 
 
 class Record(NamedTuple):
@@ -30,50 +33,63 @@ class Record(NamedTuple):
 
 class Layout(NamedTuple):
     names: dict[int, str]  # by position; a column with no name is not data
-    rows: list[str]
+    rows: Iterator[str]  # checked as they are read
 
 
-class Margins(NamedTuple):
+@dataclass
+class Margins:
     """What the user says lies around the data."""
 
     skip_rows: int
     label_rows: int
     skip_footer: int
     row_names: bool
+    length: int = 0  # of the whole, once it has been read
 
-    def trim(self, lines: list[Any]) -> list[Any]:
-        """Those above are blanked, not removed, so that messages give the file's own numbers."""
+    def trim(self, lines: Iterable[Item]) -> Iterator[tuple[int, Item]]:
+        """Those between, with the file's own numbers."""
         for option in ("skip_rows", "label_rows", "skip_footer"):
             whole_number(flag(option), getattr(self, option), 0)
-        kept = lines[: max(len(lines) - self.skip_footer, 0)]
-        return [""] * min(self.skip_rows, len(kept)) + kept[self.skip_rows :]
+        held: deque[tuple[int, Item]] = deque()
+        for line in islice(enumerate(lines, 1), self.skip_rows, None):
+            held.append(line)
+            self.length = line[0]
+            if len(held) > self.skip_footer:
+                yield held.popleft()
 
 
-def records(lines: list[str], sep: str) -> Iterator[Record]:
-    """The records that are not empty."""
-    reader, start = csv.reader(lines, delimiter=sep, skipinitialspace=True), 0
+def records(lines: Iterable[Line], sep: str) -> Iterator[Record]:
+    """The records that are not empty. It reads no line beyond the one that it yields."""
+    held: list[Line] = []
+
+    def texts() -> Iterator[str]:
+        for line in lines:
+            held.append(line)
+            yield line[1]
+
     try:
-        for cells in reader:
+        for cells in csv.reader(texts(), delimiter=sep, skipinitialspace=True):
             if any(map(str.strip, cells)):
-                yield Record(start + 1, cells, "".join(lines[start : reader.line_num]))
-            start = reader.line_num
+                yield Record(held[0][0], cells, "".join([text for _, text in held]))
+            held.clear()
     except csv.Error as error:
-        raise InputError(f"line {start + 1} is not CSV, or leaves a quote open: {error}") from error
+        raise InputError(
+            f"line {held[0][0]} is not CSV, or leaves a quote open: {error}"
+        ) from error
 
 
-def find_separator(lines: list[str]) -> str:
+def find_separator(lines: list[Line]) -> str:
     """The one that splits most records into the same number of cells."""
 
     def agreement(sep: str) -> int:
-        sample = records(lines[:_LINES_TO_JUDGE_BY], sep)
-        widths = Counter(len(record.cells) for record in sample)
+        widths = Counter(len(record.cells) for record in records(lines, sep))
         return max((count for width, count in widths.items() if width > 1), default=0)
 
     return max(_SEPARATORS, key=agreement)
 
 
 def find_layout(
-    lines: list[str], sep: str, margins: Margins, missing: Sequence[str], unit: str = "line"
+    lines: Iterator[Line], sep: str, margins: Margins, missing: Sequence[str], unit: str = "line"
 ) -> Layout:
     remaining = records(lines, sep)
     # A regression needs two columns, so anything narrower above the header is a title.
@@ -97,22 +113,37 @@ def find_layout(
     width = max(names) + 1
     gaps = [at for at in range(width) if at not in names and at not in labels]
 
-    rows = []
-    for last in chain(body, remaining):
-        row = last.cells
+    def fitted(record: Record) -> str:
+        row = record.cells
         stray = any(map(str.strip, [*row[width:], *(row[at] for at in gaps if at < len(row))]))
         if len(row) < width or stray:
-            raise InputError(_misfit(last, header, len(names), unit))
-        rows.append(last.text)
+            raise InputError(_misfit(record, header, len(names), unit))
+        return record.text
+
+    def rows(first: list[str]) -> Iterator[str]:
+        yield from first
+        last = body[-1].line, body[-1].text
+        marks = -1 if gaps or sep == " " else width - 1
+        for number, text in lines:
+            # Most lines of a long file can be seen to fit without being split.
+            if text.count(sep) == marks and '"' not in text and text[0].strip().strip(sep):
+                last = number, text
+            elif record := next(records(chain([(number, text)], lines), sep), None):
+                last = record.line, fitted(record)
+            else:
+                continue
+            yield last[1]
+        if _TOTAL.fullmatch(next(records([last], sep)).filled[0]):
+            raise InputError(
+                f"{unit} {last[0]} holds totals, not data; leave it out with"
+                f" --skip-footer {margins.length - last[0] + 1}"
+            )
+
+    first = list(map(fitted, body))
     _refuse_labels_as_data(body[0], body[-1], missing, unit)
-    if _TOTAL.fullmatch(last.filled[0]):
-        raise InputError(
-            f"{unit} {last.line} holds totals, not data; leave it out with"
-            f" --skip-footer {len(lines) - last.line + 1 + margins.skip_footer}"
-        )
     if labels and not margins.row_names:
         warn(UserWarning("the first column has no name, so it is taken as row labels and left out"))
-    return Layout(names, rows)
+    return Layout(names, rows(first))
 
 
 def _refuse_labels_as_data(

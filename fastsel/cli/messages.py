@@ -8,6 +8,8 @@ from fastsel.cli.options import flag
 from fastsel.results.text import one_line
 
 _KEYWORDS = {keyword for method in METHODS.values() for keyword in method.keywords}
+_KEYWORDS |= {"formula", "validation", "seed"}
+_OWN_FLAGS = {"y": "response", "folds": "cv", "kind": "plot_kind"}  # at the start of a message
 _QUOTED_OR_WORD = re.compile(r"""(?<!\w)(['"])(?:\\.|.)*?\1|(?<![\w-])\w+""")
 # Where a keyword that is also an English word, such as "include", means the option.
 _BEFORE_KEYWORD = ("out with ", "it in ", "is in ", "term in ", "but ")
@@ -35,8 +37,8 @@ def in_command_line_terms(message: str) -> str:
 
     def translate(match: re.Match[str]) -> str:
         word, before = match[0], message[: match.start()]
-        if word == "y" and not before:
-            return flag("response")
+        if word in _OWN_FLAGS and not before:
+            return flag(_OWN_FLAGS[word])
         is_option = not word.isalpha() or not before or before.endswith(_BEFORE_KEYWORD)
         return flag(word) if word in _KEYWORDS and is_option else word
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from fastsel.cli.lasso import path_or_model
+from fastsel.cli.lasso import lasso
 from fastsel.cli.options import (
     COMPETITIVE,
     CONSTRAINTS,
@@ -32,6 +32,7 @@ class Method(NamedTuple):
     function: Callable[..., Any]
     summary: str
     sections: dict[str, Options]  # its options beyond the data's, under their headings in --help
+    predicts: bool = True  # so that it can be cross-validated
 
     @property
     def keywords(self) -> list[str]:
@@ -64,6 +65,6 @@ METHODS = {
     "minr": Method(minr, "models by the swaps that raise R2 least", _stepping(CRITERION)),
     "lars": Method(lars, "the path of least angle regression", _shrinking({})),
     "lasso": Method(
-        path_or_model, "the lasso path, or one model on it", _shrinking(ONE_MODEL | GRID | SOLVER)
+        lasso, "the lasso path, or one model on it", _shrinking(ONE_MODEL | GRID | SOLVER)
     ),
 }

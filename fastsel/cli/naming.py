@@ -22,9 +22,13 @@ def fold(name: str) -> str:
 
 
 class TypedNames:
-    """Finds names exactly, or else whatever their case and spacing, if only one fits."""
+    """Finds names exactly, or else whatever their case and spacing, if only one fits.
 
-    def __init__(self, kind: str, names: Iterable[str]) -> None:
+    Unless it is strict, it leaves any other name for the library to look up.
+    """
+
+    def __init__(self, kind: str, names: Iterable[str], is_strict: bool = True) -> None:
+        self._is_strict = is_strict
         self._known = Names(kind, tuple(dict.fromkeys(names)))
         self._by_folded: dict[str, list[str]] = {}
         for name in self._known.names:
@@ -36,7 +40,9 @@ class TypedNames:
     def one(self, keyword: str, text: str) -> str:
         alike = self._by_folded.get(fold(text), [])
         name = alike[0] if len(alike) == 1 else text
-        return self._known.names[self._known.find(flag(keyword), name)]
+        if self._is_strict:
+            self._known.find(flag(keyword), name)
+        return name
 
     def several(self, keyword: str, texts: list[str]) -> list[str]:
         """A text that is a whole name is never split at its commas."""
@@ -69,8 +75,8 @@ class TypedNames:
         return found
 
 
-def resolve_names(given: dict[str, Any], header: list[str]) -> dict[str, Any]:
-    """The given options that name columns or terms, in the library's forms."""
+def resolve_columns(given: dict[str, Any], header: list[str]) -> dict[str, Any]:
+    """The given options that name columns, in the library's forms."""
     found: dict[str, Any] = {}
     columns = TypedNames("column", header)
     for keyword in ("response", "weights", "frequencies"):
@@ -79,10 +85,13 @@ def resolve_names(given: dict[str, Any], header: list[str]) -> dict[str, Any]:
     for keyword in ("predictors", "ignore", "categorical"):
         if keyword in given:
             found[keyword] = columns.several(keyword, given[keyword])
-    if "groups" in given:
-        found["groups"] = columns.mapping("groups", given["groups"])
+    return found
 
-    terms = TypedNames("term", [*header, *found.get("groups", ())])
+
+def resolve_terms(given: dict[str, Any], names: list[str], is_strict: bool) -> dict[str, Any]:
+    """The same for those that name terms."""
+    found: dict[str, Any] = {}
+    terms = TypedNames("term", names, is_strict)
     for keyword in ("include", "exclude", "start"):
         if keyword in given:
             found[keyword] = terms.several(keyword, given[keyword])

@@ -36,6 +36,10 @@ def _numbers(text: str) -> list[float]:
         raise ArgumentTypeError(f"{text!r} is not numbers between commas") from None
 
 
+def _count_or_name(text: str) -> int | str:
+    return int(text) if text.lstrip("-").isdecimal() else text
+
+
 def _separator(text: str) -> str:
     return {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
 
@@ -105,6 +109,7 @@ CONSTRAINTS: Options = {
     "max_size": _value("N", "most terms", int),
     "at_most_one": _repeatable("NAMES", "no model has two of these; repeat for another list"),
     "requires": _repeatable("TERM=NAMES", "a model with the term has the others too"),
+    "hierarchy": {"action": "store_true", "help": "products and powers need their lower terms"},
 }
 
 RUNNING: Options = {
@@ -113,8 +118,22 @@ RUNNING: Options = {
     "time_limit": _value("SECONDS", "stop then, with the best found so far", float),
 }
 
+VALIDATION: Options = {
+    "cv": _value(
+        "N|NAME",
+        "choose by N-fold cross-validation, or by a column's folds (bare: 10)",
+        _count_or_name,
+    )
+    | {"nargs": "?", "const": 10},
+    "validation": _value("SHARE", "choose on one held-out share of the rows, such as 0.25", float),
+    "seed": _value("N", "for the random division of the rows (default: 0)", int),
+}
+
 COLUMNS: Options = {
     "response": _value("NAME", "the column to predict"),
+    "formula": _value(
+        "'Y ~ TERMS'", "in place of --response, as in 'log(y) ~ . + a:b + bs(c, df=4)'"
+    ),
     "ignore": _repeatable("NAMES", "columns to leave out entirely, such as identifiers"),
 }
 
@@ -141,9 +160,12 @@ FILE: Options = {
     "row_names": {"action": "store_true", "help": "the first column only labels the rows"},
     "encoding": _value("NAME", "such as cp1252 or utf-16 (default: utf-8)"),
     "value_labels": {"action": "store_false", "help": "use a Stata or SPSS file's numeric codes"},
+    "chunk_rows": _value("N", "read so many rows at a time (default: only for a large file)", int),
 }
 
 OUTPUT: Options = {
     "format": {"choices": list(FORMATS), "help": "what to print (default: table)"},
     "coef": {"action": "store_true", "help": "add coefficients"},
+    "plot": _value("FILE", "also save a picture, as .png, .pdf or .svg"),
+    "plot_kind": _value("KIND", "criterion, map, cp or coefs; with --cv, errors or folds"),
 }

@@ -12,8 +12,9 @@ from fastsel.results.path import Path
 from fastsel.results.shrunken import LassoModel
 from fastsel.results.steps import Steps
 from fastsel.results.subsets import Subsets
+from fastsel.results.validation import CrossValidation
 
-Result = Subsets | Steps | Path | LassoModel
+Result = Subsets | Steps | Path | LassoModel | CrossValidation
 
 # A spreadsheet may also start a cell at a semicolon, a tab or a line break.
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@])")
@@ -26,15 +27,19 @@ def as_table(result: Result, coef: bool) -> str:
 
 
 def as_csv(result: Result, coef: bool) -> str:
-    frame = result.to_frame(coef).rename(columns={"best": "coef_best"})
+    frame = result.to_frame(coef).rename(columns={"best": "coef_best", "one_se": "coef_one_se"})
     if isinstance(result, Steps | Path):  # which may hold the same terms twice
         is_best = [step == result.best_step for step in range(len(result))]
+    elif isinstance(result, CrossValidation):
+        is_best = [row == result.best_index for row in range(len(result))]
     else:
         is_best = [terms == _best(result).terms for terms in frame["terms"]]
     if isinstance(result, Steps):
         for heading in ("term", "replaced") if result.method in ("maxr", "minr") else ("term",):
             frame[heading] = frame[heading].fillna("").map(_inert)
     frame.insert(list(frame).index("sse"), "best", is_best)
+    if isinstance(result, CrossValidation):
+        frame.insert(list(frame).index("sse"), "one_se", frame.index == result.one_se_index)
     for heading in ("terms", "entered", "removed") if isinstance(result, Path) else ("terms",):
         frame[heading] = [_inert(", ".join(names)) for names in frame[heading]]
     return frame.rename(columns=_inert).to_csv(index=False, lineterminator="\n").removesuffix("\n")
@@ -46,16 +51,13 @@ def as_json(result: Result, coef: bool) -> str:
         fitted = [result] if isinstance(result, Model) else result.models
         for row, model in zip(models, fitted, strict=True):
             row.update(_coefficients(model, result))
-    best = _best(result)
     document = {
-        "criterion": None if isinstance(result, Model) else result.criterion,
+        "criterion": getattr(result, "criterion", None),
         "n": result.n,
         "dropped": result.dropped,
         **_outcome(result),
         "notes": result.notes,
-        "best": {"size": best.size, "terms": best.terms, "sse": best.sse, **best.criteria}
-        | _penalty(best)
-        | _coefficients(best, result),
+        "best": _described(_best(result), result),
         "models": models,
     }
     return json.dumps(_finite(document), indent=2, allow_nan=False)
@@ -65,7 +67,16 @@ def _best(result: Result) -> Model:
     return result if isinstance(result, Model) else result.best
 
 
+def _described(model: Model, result: Result) -> dict[str, Any]:
+    fit = {"size": model.size, "terms": model.terms, "sse": model.sse, **model.criteria}
+    return fit | _penalty(model) | _coefficients(model, result)
+
+
 def _outcome(result: Result) -> dict[str, Any]:
+    if isinstance(result, CrossValidation):
+        chosen = {"best_index": result.best_index, "one_se_index": result.one_se_index}
+        one_se = _described(result.one_se, result)
+        return {"by": result.by, "folds": len(result.fold_errors), **chosen, "one_se": one_se}
     if isinstance(result, Subsets):
         return {"proved": result.proved}
     if isinstance(result, Model):

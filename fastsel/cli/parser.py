@@ -6,7 +6,7 @@ from typing import NoReturn
 from fastsel import __version__
 from fastsel.cli.inputs import EXAMPLES
 from fastsel.cli.methods import METHODS
-from fastsel.cli.options import COLUMNS, DATA, FILE, OUTPUT, flag
+from fastsel.cli.options import COLUMNS, DATA, FILE, OUTPUT, VALIDATION, flag
 from fastsel.errors import InputError
 
 
@@ -19,7 +19,7 @@ def build_parser() -> ArgumentParser:
     parser = _Parser(
         prog="fastsel",
         description="Fast, exact selection of linear regression models.",
-        epilog="Try: fastsel best --example cement",
+        epilog="Try: fastsel best --example cement. For options: fastsel METHOD --help",
     )
     parser.add_argument("--version", action="version", version=f"fastsel {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="METHOD", required=True)
@@ -28,7 +28,7 @@ def build_parser() -> ArgumentParser:
             name,
             help=method.summary,
             description=f"Find {method.summary}.",
-            usage="%(prog)s (FILE --response NAME | --example NAME) [options]",
+            usage="%(prog)s (FILE | --example NAME) (--response NAME | --formula TEXT) [options]",
             epilog="Separate NAMES with commas, or repeat the option.",
             argument_default=SUPPRESS,  # the library's defaults are the only ones
             allow_abbrev=False,  # or a new option could break a script
@@ -41,7 +41,9 @@ def build_parser() -> ArgumentParser:
             help="CSV, TSV, Excel, Parquet, Feather, SAS, Stata or SPSS; - for standard input",
         )
         command.add_argument("--example", metavar="NAME", help=", ".join(EXAMPLES))
-        sections = {"data": COLUMNS | DATA, **method.sections, "file": FILE, "output": OUTPUT}
+        sections = {"data": COLUMNS | DATA, **method.sections}
+        sections |= {"validation": VALIDATION} if method.predicts else {}
+        sections |= {"file": FILE, "output": OUTPUT}
         for heading, options in sections.items():
             group = command.add_argument_group(heading)
             for keyword, settings in options.items():

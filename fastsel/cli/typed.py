@@ -1,6 +1,7 @@
 """Read files whose columns have types of their own: Parquet, Feather, SAS, Stata and SPSS."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,22 +14,44 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def read_arrow(
+def read_parquet(
     file: str,
     *,
     decimal: str | None = None,
     thousands: str | None = None,
     na_values: Sequence[str] = (),
-) -> "pd.DataFrame":
+    chunk_rows: int | None = None,
+    as_text: Container[str] = (),
+) -> "Iterator[pd.DataFrame]":
+    with _arrow_errors(file, "Parquet"):
+        parquet = require("pyarrow.parquet", "reading a Parquet file")
+        # Unbuffered, it would hold a whole row group, which may be the whole file.
+        with parquet.ParquetFile(file, buffer_size=1 << 18, pre_buffer=False) as opened:
+            is_whole = chunk_rows is None or not opened.metadata.num_rows
+            for batch in [opened.read()] if is_whole else opened.iter_batches(chunk_rows):
+                yield _tidied(batch.to_pandas(), decimal, thousands, na_values, as_text)
+
+
+def read_feather(
+    file: str,
+    *,
+    decimal: str | None = None,
+    thousands: str | None = None,
+    na_values: Sequence[str] = (),
+) -> "Iterator[pd.DataFrame]":
     import pandas as pd
 
-    kind = "Parquet" if Path(file).suffix.lower() in (".parquet", ".pq") else "Feather"
+    with _arrow_errors(file, "Feather"):
+        yield _tidied(pd.read_feather(file), decimal, thousands, na_values)
+
+
+@contextmanager
+def _arrow_errors(file: str, kind: str) -> Iterator[None]:
     arrow = require("pyarrow", f"reading a {kind} file")
     try:
-        table = pd.read_parquet(file) if kind == "Parquet" else pd.read_feather(file)
+        yield
     except arrow.ArrowException as error:
         raise InputError(f"cannot read {file!r} as {kind}: {error}") from error
-    return _tidied(table.reset_index(drop=True), decimal, thousands, na_values)
 
 
 def read_statistical(
@@ -39,7 +62,7 @@ def read_statistical(
     na_values: Sequence[str] = (),
     encoding: str | None = None,
     value_labels: bool = True,
-) -> "pd.DataFrame":
+) -> "Iterator[pd.DataFrame]":
     """Through pyreadstat, since pandas misreads the zeros of a SAS transport file."""
     readstat, suffix = require("pyreadstat", f"reading {file!r}"), Path(file).suffix.lower()
     read = getattr(readstat, "read_xport" if suffix == ".xpt" else f"read_{suffix[1:]}")
@@ -52,11 +75,15 @@ def read_statistical(
     table = _tidied(table, decimal, thousands, na_values)
     if value_labels:
         _apply_labels(table, about.variable_value_labels, na_values)
-    return table
+    yield table
 
 
 def _tidied(
-    table: "pd.DataFrame", decimal: str | None, thousands: str | None, missing: Sequence[str]
+    table: "pd.DataFrame",
+    decimal: str | None,
+    thousands: str | None,
+    missing: Sequence[str],
+    as_text: Container[str] = (),
 ) -> "pd.DataFrame":
     """Names and text as they would be read from a CSV file."""
     import pandas as pd
@@ -65,13 +92,13 @@ def _tidied(
     refuse_repeats("more than one column is named", names)
     codes = pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce").dropna()
     columns = {}
-    for name, (_, column) in zip(names, table.items(), strict=True):
+    for name, (_, column) in zip(names, table.reset_index(drop=True).items(), strict=True):
         is_number = column.dtype.kind in "iuf"
         if missing and (is_number or is_text(column) or column.dtype == "category"):
             column = column.mask(column.isin(codes if is_number else missing))
         if is_text(column):
             mark = decimal or find_decimal_mark(column.dropna().unique(), thousands, False)
-            column = interpret(column, mark, thousands)
+            column = interpret(column, mark, thousands, name in as_text)
         columns[name] = column
     return pd.DataFrame(columns, copy=False)
 

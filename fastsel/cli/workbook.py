@@ -1,7 +1,7 @@
 """Read a sheet of a workbook. It is a grid of cells, to be read by the rules of a CSV file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from typing import TYPE_CHECKING, Any
 
@@ -30,14 +30,14 @@ def read_workbook(
     label_rows: int = 0,
     skip_footer: int = 0,
     row_names: bool = False,
-) -> "pd.DataFrame":
+) -> "Iterator[pd.DataFrame]":
     margins = Margins(skip_rows, label_rows, skip_footer, row_names)
-    grid = margins.trim(_choose_sheet(_read_sheets(file), sheet))
-    texts = (cell for row in grid for cell in row if isinstance(cell, str))
+    rows = list(margins.trim(_choose_sheet(_read_sheets(file), sheet)))
+    texts = (cell for _, row in rows for cell in row if isinstance(cell, str))
     decimal = decimal or find_decimal_mark(texts, thousands, may_be_european=True)
-    lines = [",".join(_quoted(cell, decimal) for cell in row) + "\n" for row in grid]
-    layout = find_layout(lines, ",", margins, na_values, unit="row")
-    return parse(layout, ",", decimal, thousands, na_values)
+    lines = ((at, ",".join(_quoted(cell, decimal) for cell in row) + "\n") for at, row in rows)
+    names, body = find_layout(lines, ",", margins, na_values, unit="row")
+    yield parse(body, names, ",", decimal, thousands, na_values)
 
 
 def _read_sheets(file: str) -> dict[str, Grid]:

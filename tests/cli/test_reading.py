@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from fastsel.cli.reader import read_table
+from fastsel.cli.reader import read_chunks
 
 CLEAN = """\
 zone,area,temp,price
@@ -114,6 +114,14 @@ def test_a_broken_file_is_refused_with_its_cause(command, content, options, caus
     assert cause in command.refusal(f"{BEST} {options}", content)
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_such_a_file_reads_the_same_in_chunks(command, content, rows):
+    whole, streamed = (command.json(BEST + more, content) for more in ("", f" --chunk-rows {rows}"))
+    assert streamed["best"]["coef"] == pytest.approx(whole["best"]["coef"])
+    assert (streamed["n"], streamed["notes"]) == (whole["n"], whole["notes"])
+
+
 def test_an_accent_composed_two_ways_is_one_level(command):
     content = CLEAN.replace("South", "Su\u0308d", 1).replace("South", "Süd")
     assert fit(command.json(BEST, content)) == fit(command.json(BEST, CLEAN))
@@ -142,5 +150,5 @@ def test_floats_are_correctly_rounded(tmp_path, sep, decimal):
     values = np.random.default_rng(0).lognormal(0, 20, 500).tolist()
     rows = "".join(f"{value!r}{sep}{value!r}\n" for value in values).replace(".", decimal)
     (tmp_path / "data.csv").write_text(f"a{sep}b\n{rows}1{sep}NA\n")
-    table = read_table(str(tmp_path / "data.csv"))[:-1]
+    table = next(read_chunks(str(tmp_path / "data.csv")))[:-1]
     assert table["a"].tolist() == table["b"].tolist() == values
