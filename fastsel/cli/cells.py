@@ -6,21 +6,22 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
 
+from fastsel.cli.figures import CURRENCIES, read_figures
 from fastsel.cli.naming import fold
 from fastsel.errors import InputError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ALWAYS_MISSING = {"", ".", "#n/a", "<na>"}
+_SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+_ALWAYS_MISSING = {"", ".", "<na>", *_SHEET_ERRORS}
 _MISSING_OR_LEVEL = {"na", "n/a", "nan", "null"}  # NA is also North America
 _MISSING_AMONG_NUMBERS = _ALWAYS_MISSING | _MISSING_OR_LEVEL | {"none"}
 
-_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
 _PUNCTUATED_NUMBER = re.compile(r"[-+−]?[\d.,'’\s]*\d([eE][-+]?\d+)?")
 _DRESSED_NUMBER = re.compile(r"[-(]?[$€£¥]? ?-?[\d.,]*\d ?[$€£¥%]?[-)]?")
 _QUANTITY = re.compile(r"[-+]?[\d.,]+ ?(\D+)")
-_FRACTION = re.compile(r"[-+−]?[\d.,]*([.,])\d+([eE][-+]?\d+)?")
+_FRACTION = re.compile(r"[-+−]?[\d.,'’\s]*([.,])\d+([eE][-+]?\d+)?")
 _PERHAPS_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -28,7 +29,8 @@ def find_decimal_mark(cells: Iterable[str], thousands: str | None, may_be_europe
     """The mark that these cells prove. 1,234 and 1.234 prove nothing."""
     if thousands in (".", ","):
         return "," if thousands == "." else "."
-    fractions = [match for cell in cells if (match := _FRACTION.fullmatch(cell.strip()))]
+    bare = (cell.strip(f"{CURRENCIES}%() \t\xa0") for cell in cells)
+    fractions = [match for cell in bare if (match := _FRACTION.fullmatch(cell))]
     doubtful = dict.fromkeys(m[0] for m in fractions if _PERHAPS_THOUSANDS.fullmatch(m[0]))
     proofs = [m[1] for m in fractions if m[0] not in doubtful and m[0].count(m[1]) == 1]
     if proofs:
@@ -62,17 +64,10 @@ def interpret(
 ) -> "pd.Series[Any]":
     """A column that pandas left as text: numbers if every value is one, or else trimmed text."""
     texts = {value: normalize("NFC", str(value)).strip() for value in column.dropna().unique()}
-    mark = r"\s" if thousands == " " else re.escape(thousands or "")
-    grouping = re.compile(rf"(?<=\d){mark}(?=\d{{3}}(?!\d))")
-    # A point that is not the decimal mark must not pass for it.
-    translation = str.maketrans({".": "?", "−": "-", decimal: "."})
-    numbers = {
-        value: (grouping.sub("", text) if thousands else text).translate(translation)
-        for value, text in texts.items()
-        if text.lower() not in _MISSING_AMONG_NUMBERS
-    }
-    if not as_text and all(map(_NUMBER.fullmatch, numbers.values())):
-        return column.map({value: float(text) for value, text in numbers.items()}).astype(float)
+    present = {v: text for v, text in texts.items() if text.lower() not in _MISSING_AMONG_NUMBERS}
+    numbers = None if as_text else read_figures(present.values(), decimal, thousands)
+    if numbers is not None:
+        return column.map(dict(zip(present, numbers, strict=True))).astype(float)
     return column.map(
         {v: math.nan if text.lower() in _ALWAYS_MISSING else text for v, text in texts.items()}
     )
@@ -106,6 +101,11 @@ def _fault_as_levels(texts: list[str]) -> str | None:
     for text in texts:
         if text.lower() in _MISSING_OR_LEVEL:
             return f"{text!r} among its levels; give --na-values {text} if that means missing"
-        if (other := spellings.setdefault(fold(text).rstrip("."), text)) != text:
+        if (other := spellings.setdefault(_letters(text), text)) != text:
             return f"both {other!r} and {text!r}; spell them alike if they are one level"
     return None
+
+
+def _letters(text: str) -> str:
+    """Without case, spacing, invisible characters or a final full stop."""
+    return "".join(filter(str.isprintable, fold(text))).replace(" ", "").rstrip(".")

@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 
+from fastsel.cli.figures import read_figures
 from fastsel.cli.reader import read_chunks
 
 CLEAN = """\
@@ -47,6 +48,13 @@ SAME = {
     "SAS's missing value with decimal commas": EUROPEAN.replace(";;", ";.;"),
     "R's missing value": CLEAN.replace(",,", ",NA,"),
     "typeset minus": CLEAN.replace("-", "−"),
+    "a sheet's error": CLEAN.replace(",,", ",#DIV/0!,"),
+    "no-break spaces between thousands": GROUPED.replace(".", "\xa0"),
+    "thousands commas and decimals": re.sub(r",(\d)(\d{3}),", r',"\1,\2.00",', CLEAN),
+    "thousands points and decimals": re.sub(r";(\d)(\d{3});", r";\1.\2,00;", EUROPEAN),
+    "dollars": re.sub(r"(\d{3}\.)", r"$\1", CLEAN),
+    "euros": re.sub(r"(\d)\n", "\\1\xa0€\n", EUROPEAN),
+    "full-width digits": CLEAN.replace("-2.25", "－２．２５"),
     "pandas index": labelled(","),
     "R row names": labelled('"",'),
     "pandas index saved twice": labelled("Unnamed: 0,"),
@@ -64,7 +72,7 @@ SETTLED = {
     "short header": (labelled(""), "--row-names"),
     "thousands points": (GROUPED, "--thousands ."),
     "thousands commas": (re.sub(r",(\d)(\d{3}),", r',"\1,\2",', CLEAN), "--thousands ,"),
-    "thousands spaces": (GROUPED.replace(".", "\xa0"), "--thousands space"),
+    "thousands spaces": (GROUPED.replace(".", " "), "--thousands space"),
     "own missing value": (CLEAN.replace(",,", ",?,"), "--na-values ?"),
 }
 
@@ -96,7 +104,9 @@ def test_a_doubtful_file_is_refused_with_the_option_that_settles_it(command, con
         (CLEAN.replace("301.25", '"301.25'), "", "quote open"),
         (CLEAN.replace("950", "95O"), "", "'area' holds numbers, but also '95O'"),
         (CLEAN.replace("-2.25", "(2.25)"), "", "like '(2.25)'; save them as plain numbers"),
-        (re.sub(r"(\d{3}\.)", r"$\1", CLEAN), "", "like '$210.5'; save them as plain numbers"),
+        (CLEAN.replace("1.5,", "$1.5,").replace("0.5,", "€0.5,"), "", "save them as plain numbers"),
+        (CLEAN.replace("3.75", "3.75%"), "", "like '3.75%'"),
+        (CLEAN.replace("North", "Nor\u200bth", 1), "", "spell them alike"),
         (re.sub(r",[-\d.]*(,[\d.]+\n)", r",\1", CLEAN), "", "no values in 'temp'"),
         (CLEAN.replace("950", "inf"), "", "'area'"),
         ("x,price\n" + "0,1\n1,2\n" + "?,3\n?,5\n?,4\n" * 3, "", "'x' holds numbers, but also '?'"),
@@ -125,6 +135,28 @@ def test_such_a_file_reads_the_same_in_chunks(command, content, rows):
 def test_an_accent_composed_two_ways_is_one_level(command):
     content = CLEAN.replace("South", "Su\u0308d", 1).replace("South", "Süd")
     assert fit(command.json(BEST, content)) == fit(command.json(BEST, CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$1,234.50", "($24.40)", "$0.75"], [1234.5, -24.4, 0.75]),
+        (["-$5", "$-6", "7"], [-5, -6, 7]),
+        (["24.4-", "3.0"], [-24.4, 3]),
+        (["12.5%", "-7 %"], [0.125, -0.07]),
+        (["1,234,567", "1,234", "12,34,567"], [1234567, 1234, 1234567]),
+        (["1'234", "5"], [1234, 5]),
+        (["1,234", "5"], None),
+        (["1,234.5", "1,23"], None),
+        (["1,234.5", "0.123,456"], None),
+        (["(1)", "(2)"], None),
+        (["10-", "20"], None),
+        (["1$2"], None),
+        (["10²"], None),
+    ],
+)
+def test_displayed_numbers_are_read_where_they_have_one_meaning(cells, values):
+    assert read_figures(cells, ".", None) == values
 
 
 def test_none_is_a_level(command):

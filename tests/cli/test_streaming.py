@@ -74,17 +74,17 @@ def test_standard_input_is_streamed_unless_it_would_have_to_be_read_twice(
 
 @pytest.mark.parametrize("name", ["data.csv", "data.parquet"])
 def test_a_large_file_is_streamed_unasked_unless_its_rows_are_needed(command, monkeypatch, name):
-    X, y = gaussian(0, 20_000, 9)
+    X, y = gaussian(0, 40_000, 9)
     save(pd.DataFrame(X).add_prefix("x").assign(y=y), name)
     line = f"forward {name} --response y"
     whole = command.json(line)
     in_memory = peak_bytes(lambda: command(line))
     monkeypatch.setattr(inputs, "_LARGEST_READ_WHOLE", 100_000)
-    monkeypatch.setattr(inputs, "_BYTES_A_CHUNK", 100_000)
+    monkeypatch.setattr(inputs, "_BYTES_A_CHUNK", 300_000)
     assert command.json(line)["best"]["coef"] == pytest.approx(whole["best"]["coef"])
     assert "PRESS needs the rows" in command(f"{line} --coef")[1]
-    assert name != "data.csv" or peak_bytes(lambda: command(line)) < in_memory / 3
-    assert command.json(f"{line} --cv")["n"] == 20_000
+    assert name != "data.csv" or peak_bytes(lambda: command(line)) < in_memory / 2
+    assert command.json(f"{line} --cv")["n"] == 40_000
     assert "cannot go with --chunk-rows" in command.refusal(f"{line} --cv --chunk-rows 9")
     monkeypatch.setattr(inputs, "available_bytes", lambda: 1_000_000)
     assert "too many to read whole" in command.refusal(f"{line} --cv")

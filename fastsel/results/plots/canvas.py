@@ -65,6 +65,11 @@ def mark(ax: "Axes", x: float, y: float, label: str) -> None:
     )
 
 
+def legend(ax: "Axes") -> None:
+    """Framed, or its markers would pass for data."""
+    ax.legend(edgecolor="0.85", fontsize=9)
+
+
 def lay_out(ax: "Axes", label: str, values: Floats | Ints) -> None:
     """The x axis: whole numbers; or penalties, which fall to the right on a log scale."""
     ax.set_xlabel(label)
@@ -75,7 +80,7 @@ def lay_out(ax: "Axes", label: str, values: Floats | Ints) -> None:
     if len(positive) == len(values):
         ax.set_xscale("log")
     elif len(positive):  # a path that ends at least squares
-        lowest = max(positive.min(), 1e-3 * positive.max())
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(lowest)), linscale=0.3)
-        ax.set_xlim(1.3 * positive.max(), 0)
+        linear = 10 ** np.floor(np.log10(max(positive.min(), 1e-3 * positive.max())))
+        ax.set_xscale("symlog", linthresh=linear, linscale=0.3)
+        ax.set_xlim(1.3 * positive.max(), -0.25 * linear)
     ax.xaxis.set_inverted(True)

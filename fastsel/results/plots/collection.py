@@ -70,7 +70,9 @@ def draw_cp(view: View, ax: "Axes | None") -> "Axes":
     # The small models would squash the part that matters, near the line.
     marked = [] if view.chosen is None else [cp[view.chosen]]
     bottom = min(np.nanmin(cp), p.min())
-    top = max([1.3 * p.max() + 5, *(1.3 * value for value in (np.nanmin(cp), *marked))])
+    top = max(
+        [1.3 * p.max() + 5, *(1.3 * value for value in (np.nanmedian(cp[view.leaders]), *marked))]
+    )
     if hidden := int((cp > top).sum()):
         ax.set_ylim(bottom - 0.05 * (top - bottom), top)
     canvas.whole_ticks(ax)
@@ -154,7 +156,7 @@ def _leaders_and_rest(view: View, ax: "Axes", x: Floats | Ints, y: Floats) -> No
     ax.plot(x[leaders], y[leaders], style, color=MAIN, markersize=4 if len(leaders) < 100 else 2)
     view.mark(ax, x, y)
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False)
+        canvas.legend(ax)
 
 
 KINDS = {"criterion": draw_criterion, "map": draw_map, "cp": draw_cp, "coefs": draw_coefs}

@@ -39,6 +39,6 @@ def draw_errors(
     if is_cut := bool(not with_folds and 0 < 2 * top < (errors + margins).max()):
         ax.set_ylim(0.9 * max(errors[best] - margins[best], 0.0), top)
     ax.set_ylabel("Mean squared error ± one standard error" + " (cut off)" * is_cut)
-    ax.legend(frameon=False)
+    canvas.legend(ax)
     canvas.title(ax, f"error on held-out rows by {result.by}", response)
     return ax
