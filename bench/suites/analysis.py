@@ -45,6 +45,8 @@ def run(report, seed):
     X, y = load("ar-100", seed, 200_000)
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
     single = timed(fs.forward, X, y)
+    ten, one = timed(fs.cross_validate, fs.forward, frame, "y"), timed(fs.forward, frame, "y")
+    cost("ten folds, in calls on the table", ten, one, 3)
     tables = {"pandas": frame, "polars": pl.from_pandas(frame), "Arrow": pa.table(frame)}
     for kind, table in tables.items():
         for name, data in ((kind, (table, "y")), (f"{kind}, by a formula", ("y ~ .", table))):

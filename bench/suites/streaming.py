@@ -1,9 +1,10 @@
 """20 million rows by 50 columns, a chunk at a time: memory, accuracy and time."""
 
-import resource
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 
@@ -28,7 +29,9 @@ def stream(count, seed):
     design = fs.Design.from_chunks(chunks(count, seed))
     seconds = time.perf_counter() - start
     sse = fs.forward(design, slentry=1).sse
-    return seconds, sse, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # getrusage would give the parent's peak, if that were higher.
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return seconds, sse, 1024 * int(peak[1])
 
 
 def run(report, seed):

@@ -21,8 +21,8 @@ EXAMPLES: "dict[str, Callable[[], tuple[pd.DataFrame, pd.Series[float]]]]" = {
     "diabetes": datasets.diabetes,
     "diabetes-quadratic": partial(datasets.diabetes, quadratic=True),
 }
-_LARGEST_READ_WHOLE, _BYTES_A_CHUNK = 100_000_000, 24_000_000
-_MEMORY_A_BYTE = 6  # at the peak of reading a file whole
+_LARGEST_READ_WHOLE, _BYTES_A_CHUNK = 100_000_000, 12_000_000
+_MEMORY_A_BYTE = 12  # at the peak of reading a file of short numbers whole
 _ALIASES = {"hald": "cement", "diabetes_quadratic": "diabetes-quadratic"}
 
 

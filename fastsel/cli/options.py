@@ -152,7 +152,7 @@ FILE: Options = {
     "sep": _value("CHAR", "a character, tab or space (default: detect , ; | or tab)", _separator),
     "decimal": _value("CHAR", "the decimal mark, . or , (default: detect it)")
     | {"choices": [".", ","]},
-    "thousands": _value("CHAR", "the mark between groups of digits (default: none)", _separator),
+    "thousands": _value("CHAR", "the mark between groups of digits, where in doubt", _separator),
     "na_values": _repeatable("TEXTS", "further marks of a missing value"),
     "skip_rows": _value("N", "lines to skip above the header", int),
     "label_rows": _value("N", "lines of units or labels between the header and the data", int),

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,12 @@ from fastsel.data.reduction import (
 )
 from fastsel.data.rows import Rows
 from fastsel.data.splits import Split
-from fastsel.data.triangles import MOST_T, cholesky_factor, cross_product
+from fastsel.data.triangles import MOST_T, cholesky_factor, cross_product, cross_products
 from fastsel.kernels.jit import Floats
 from fastsel.kernels.ranking import TIE_TOLERANCE
 
 _MOST_KEPT = 1 << 23  # values in all the folds' cross-products; past this, each is formed twice
+_MOST_IN_ONE_PASS = 20  # folds; with more, each has too few of a block's rows
 _LEAST_SHARE_LEFT = 0.4  # of a column's squares: a larger subtraction would cost digits
 
 
@@ -46,7 +48,9 @@ class Fold:
     @cached_property
     def piece(self) -> Piece:
         # About its own means: a column that is constant here must be exactly so.
-        return piece_of_rows(self.rows, self._intercept)
+        rows = self.rows
+        is_short = 8 * rows.used <= rows.length  # and so, gathered once for its several passes
+        return piece_of_rows(rows.packed() if is_short else rows, self._intercept)
 
     def cross_product(self) -> Floats:
         if self.product is not None:
@@ -114,10 +118,22 @@ class Partition(Round):
     """
 
     def __init__(self, rows: Rows, intercept: bool, shift: Floats, splits: list[Split]) -> None:
+        # A rare level's column is not shifted, so that it is exactly zero where the level is absent.
+        is_indicator = rows.indicators & (shift < 0.5)
+        shift = np.where(is_indicator, 0.0, shift)
         super().__init__(rows, intercept, shift, splits)
+        self._is_indicator = np.append(np.zeros(int(intercept), bool), is_indicator)
         self._weight = sum(fold.weight for fold in self.folds)
         self._total = np.zeros((rows.width + intercept,) * 2, order="F")
         keeps = len(self.folds) * rows.width**2 <= _MOST_KEPT
+        if keeps and len(self.folds) <= _MOST_IN_ONE_PASS:
+            labels = np.zeros(rows.length, np.uint8)
+            for label, split in enumerate(splits):
+                labels[split.test] = label
+            for fold, product in zip(
+                self.folds, cross_products(rows, shift, intercept, labels), strict=True
+            ):
+                fold.product = product
         for fold in self.folds:
             self._total += (product := fold.cross_product())
             fold.product = product if keeps else None
@@ -133,11 +149,24 @@ class Partition(Round):
     def _less(self, fold: Fold) -> Piece | None:
         rest, weight = self._total - fold.cross_product(), self._weight - fold.weight
         shares = [*(rest.diagonal() / self._total.diagonal()).tolist(), weight / self._weight]
-        return self._certified(rest, weight) if min(shares) >= _LEAST_SHARE_LEFT else None
+        if min(shares) < _LEAST_SHARE_LEFT:
+            if fold.product is None:
+                return None
+            others = [other for other in self.folds if other is not fold]
+            rest, weight = sum(o.cross_product() for o in others), sum(o.weight for o in others)
+        return self._certified(rest, weight)
 
-    def _certified(self, product: Floats, weight: float) -> Piece | None:
-        factor = cholesky_factor(product, None)
-        return None if factor is None else Piece(factor, self.shift, weight, MOST_T)
+    def _certified(self, product: Any, weight: float) -> Piece | None:
+        """None if the cross-product would lose a tie. The column of an absent level is all zero."""
+        present = (product.diagonal() > 0) | ~self._is_indicator
+        if present.all():
+            factor = cholesky_factor(product, None)
+            return None if factor is None else Piece(factor, self.shift, weight, MOST_T)
+        if (smaller := cholesky_factor(product[np.ix_(present, present)], None)) is None:
+            return None
+        factor = np.zeros((len(smaller), len(product)))
+        factor[:, present] = smaller
+        return Piece(factor, self.shift, weight)
 
 
 @np.errstate(all="ignore")  # the design reports overflow by name

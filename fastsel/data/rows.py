@@ -33,24 +33,26 @@ def values_of(part: Part, rows: slice | Ints) -> Numbers:
     if isinstance(part, Dummies):
         return part.codes[rows, None] == np.arange(part.levels.start, part.levels.stop)  # type: ignore[no-any-return]
     if not isinstance(part, Product):
-        return part[rows] if isinstance(rows, slice) else _gathered(part, rows)
+        return part[rows] if isinstance(rows, slice) else gathered(part, rows)
     values = values_of(part.parts[0], rows).astype(float)
     for other in part.parts[1:]:
         values = (values_of(other, rows)[:, :, None] * values[:, None, :]).reshape(len(values), -1)
     return values
 
 
-def _gathered(matrix: Numbers, rows: Ints) -> Numbers:
+def gathered(matrix: Numbers, rows: Ints) -> Numbers:
     """`take` is several times faster than indexing, but copies a matrix that is not contiguous."""
     if matrix.flags.c_contiguous:
         return matrix.take(rows, axis=0)
     return matrix.T.take(rows, axis=1).T if matrix.flags.f_contiguous else matrix[rows]
 
 
-def _copied(part: Part) -> Part:
-    if isinstance(part, Dummies):
-        return part  # the codes are never the caller's
-    return Product(tuple(map(_copied, part.parts))) if isinstance(part, Product) else part.copy()
+def _copied(part: Part, rows: Ints | None = None) -> Part:
+    if isinstance(part, Dummies):  # the codes are never the caller's
+        return part if rows is None else Dummies(part.codes[rows], part.levels)
+    if isinstance(part, Product):
+        return Product(tuple(_copied(other, rows) for other in part.parts))
+    return part.copy() if rows is None else gathered(part, rows)
 
 
 def tidy_count(n: float) -> float:
@@ -89,6 +91,12 @@ class Rows(NamedTuple):
         return np.arange(self.length) if self.keep is None else np.flatnonzero(self.keep)
 
     @property
+    def indicators(self) -> Numbers:
+        """Whether each column marks one level of a factor."""
+        widths = [values_of(part, slice(1)).shape[1] for part in self.parts]
+        return np.repeat([isinstance(part, Dummies) for part in self.parts], widths)
+
+    @property
     def weight(self) -> float:
         return self.used if self.weights is None else self._sum(self.weights)
 
@@ -104,6 +112,13 @@ class Rows(NamedTuple):
         keep = np.zeros(self.length, bool)
         keep[rows] = True
         return self._replace(used=len(rows), keep=keep)
+
+    def packed(self) -> "Rows":
+        """A copy of only the rows in use."""
+        rows = self.positions
+        weights, counts = (v if v is None else v[rows] for v in (self.weights, self.frequencies))
+        parts = tuple([_copied(part, rows) for part in self.parts])
+        return Rows(parts, self.width, self.used, None, weights, counts)
 
     def without(self, rows: Ints) -> "Rows":
         keep = np.ones(self.length, bool) if self.keep is None else self.keep.copy()

@@ -3,16 +3,16 @@
 import math
 import sys
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
-from itertools import chain
-from typing import Any
+from functools import partial
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from fastsel.data.rows import Rows
+from fastsel.data.rows import Rows, gathered
+from fastsel.data.table import Numbers
 from fastsel.kernels.cross_product import add_cross_product, new_product
-from fastsel.kernels.jit import Floats
+from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.ranking import TIE_TOLERANCE
 
 # A cross-product loses up to 6·eps·T of an SSE, T being ‖R⁻¹‖² for unit-norm columns.
@@ -36,7 +36,7 @@ def factorise(rows: Rows, shift: Floats, intercept: bool) -> tuple[Floats, float
             _reflect_first_column(factor)
         return factor, math.inf
     if used * rows.width**2 >= _CHEAP_QR:
-        quick = cholesky_factor(_cross_product(read(), used, rows.width + intercept), read)
+        quick = cholesky_factor(_cross_product(read(), used, rows.width + intercept).upper, read)
         if quick is not None:
             return quick, MOST_T
     return _orthogonal_factor(read()), math.inf
@@ -44,20 +44,33 @@ def factorise(rows: Rows, shift: Floats, intercept: bool) -> tuple[Floats, float
 
 def cross_product(rows: Rows, shift: Floats, intercept: bool, in_all: int) -> Floats:
     """Its upper triangle, with zeros below. `in_all` counts the rows of this and similar calls."""
-    upper = _cross_product(_weighted_blocks(rows, shift, intercept), in_all, rows.width + intercept)
-    return np.where(_upper_ones(len(upper)), upper, 0.0)
+    blocks = _weighted_blocks(rows, shift, intercept)
+    return _cross_product(blocks, in_all, rows.width + intercept).cleared()
 
 
-@lru_cache(1)
-def _upper_ones(size: int) -> Any:
-    return np.tri(size, dtype=bool).T
+def cross_products(rows: Rows, shift: Floats, intercept: bool, labels: Numbers) -> list[Floats]:
+    """The same for the rows of each label from 0, in one pass, by sorting out each block."""
+    every = np.arange(int(labels.max()) + 2, dtype=labels.dtype)
+    products = [_CrossProduct(rows.width + intercept, rows.used) for _ in every[1:]]
+    for block, which in rows.blocks(shift):
+        block, own = _weighted(rows, block, which, intercept), labels[which]
+        order = own.argsort(kind="stable")
+        for product, (start, stop) in zip(
+            products, pairwise(own[order].searchsorted(every).tolist()), strict=True
+        ):
+            if start < stop:
+                product.add(gathered(block, order[start:stop]))
+    return [product.cleared() for product in products]
 
 
 def _weighted_blocks(rows: Rows, shift: Floats, intercept: bool) -> Iterator[Floats]:
-    for block, which in rows.blocks(shift):
-        if rows.weights is not None:
-            block *= np.sqrt(rows.weights[which, None])
-        yield block if intercept else block[:, 1:]
+    return (_weighted(rows, block, which, intercept) for block, which in rows.blocks(shift))
+
+
+def _weighted(rows: Rows, block: Floats, which: slice | Ints, intercept: bool) -> Floats:
+    if rows.weights is not None:
+        block *= np.sqrt(rows.weights[which, None])
+    return block if intercept else block[:, 1:]
 
 
 def _stacked(blocks: Iterator[Floats], used: int) -> Floats:
@@ -101,20 +114,44 @@ def _orthogonal_factor(blocks: Iterator[Floats]) -> Floats:
     return pending[0] if len(pending) == 1 else triangle_of(np.vstack(pending))
 
 
-def _cross_product(blocks: Iterator[Floats], used: int, columns: int) -> Floats:
-    """Its upper triangle; what lies below is not to be read."""
-    if columns in _OWN_PRODUCT_COLUMNS and used * columns**2 in _OWN_PRODUCT_WORK:
-        product, panels = new_product(columns)
-        for block in blocks:
-            by_rows = not block.flags.f_contiguous
-            add_cross_product(
-                block.ravel("C" if by_rows else "F"), columns, by_rows, product, panels
+class _CrossProduct:
+    """A sum over blocks. `in_all` counts the rows of this and of similar sums."""
+
+    def __init__(self, columns: int, in_all: int) -> None:
+        self._columns, self._panels = columns, None
+        if columns in _OWN_PRODUCT_COLUMNS and in_all * columns**2 in _OWN_PRODUCT_WORK:
+            self._sums, self._panels = new_product(columns)
+        else:
+            self._sums = np.zeros((columns, columns), order="F")
+
+    def add(self, block: Floats) -> None:
+        by_rows = not block.flags.f_contiguous
+        if self._panels is None:
+            blas.dsyrk(
+                1.0, block.T if by_rows else block, 1.0, self._sums, not by_rows, overwrite_c=True
             )
-        return product.T[:columns, :columns]
-    product = np.zeros((columns, columns), order="F")
+        else:
+            values = block.ravel("C" if by_rows else "F")
+            add_cross_product(values, self._columns, by_rows, self._sums, self._panels)
+
+    @property
+    def upper(self) -> Floats:
+        """What lies below the diagonal is not to be read."""
+        if self._panels is None:
+            return self._sums
+        return self._sums.T[: self._columns, : self._columns]
+
+    def cleared(self) -> Floats:
+        """With zeros below the diagonal."""
+        if self._panels is None:
+            return self._sums
+        return np.tril(self.upper.T).T
+
+
+def _cross_product(blocks: Iterator[Floats], in_all: int, columns: int) -> _CrossProduct:
+    product = _CrossProduct(columns, in_all)
     for block in blocks:
-        matrix, transposed = (block.T, 0) if block.flags.c_contiguous else (block, 1)
-        blas.dsyrk(1.0, matrix, 1.0, product, transposed, overwrite_c=True)
+        product.add(block)
     return product
 
 

@@ -23,10 +23,10 @@ def fit(
     """
     refuse_unknown(options, FitOptions)
     design = as_design(data, y, options)
+    problem = Problem(design, {}, options.get("sigma2"))
     if terms is None:
-        chosen = [term for term, basis in enumerate(design.bases) if basis]
+        chosen = [term for term, basis in enumerate(problem.bases) if basis]
     else:
         chosen = sorted(design.term_names.find_all("terms", terms))
-    problem = Problem(design, {}, options.get("sigma2"))
     problem.require_independent("terms", chosen)
     return least_squares_model(problem, chosen, refine=True)

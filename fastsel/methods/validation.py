@@ -18,6 +18,7 @@ from fastsel.data.table import Table, is_table
 from fastsel.data.unseen import settle_unseen
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats
+from fastsel.problem import Problem
 from fastsel.results.ladder import Ladder, ladder_of
 from fastsel.results.validation import CrossValidation, Scores
 
@@ -142,16 +143,24 @@ class _Run:
 
 
 def _without_absent_terms(training: Design, options: dict[str, Any]) -> tuple[dict[str, Any], int]:
-    """A term that is constant in the training rows cannot be forced. Also how many fewer are."""
+    """A term with no df in the training rows cannot be forced. Also how many fewer are."""
+    given = {
+        name: options[name] for name in (*_FORCING, "min_size") if options.get(name) is not None
+    }
+    if not given or training.reduced.most_t < np.inf:
+        return options, 0
+    names, bases = training.term_names, Problem(training, {}, None, cap_at_rank=False).bases
     short, options = 0, dict(options)
-    for option in _FORCING:
-        if options.get(option) is not None:
-            terms = training.term_names.find_all(option, options[option])
-            options[option] = [training.terms[term] for term in terms if training.bases[term]]
-            short += (len(terms) - len(options[option])) * (option == "include")
-    for option in ("min_size", "max_size"):
-        if options.get(option) is not None:
-            options[option] = max(options[option] - short, 0)
+    for option in given.keys() & _FORCING:
+        terms = names.find_all(option, given[option])
+        options[option] = [names.names[term] for term in terms if bases[term]]
+        short += (len(terms) - len(options[option])) * (option == "include")
+    if "min_size" in given:
+        excluded = names.find_all("exclude", options.get("exclude"))
+        usable = sum(bool(basis) for term, basis in enumerate(bases) if term not in excluded)
+        options["min_size"] = min(max(given["min_size"] - short, 0), usable)
+    if options.get("max_size") is not None:
+        options["max_size"] = max(options["max_size"] - short, 0)
     return options, short
 
 
@@ -159,21 +168,25 @@ def _pooled(sums: Floats, weights: Floats) -> Scores:
     """Folds count by their weight, as in glmnet, so that every row counts the same."""
     shares, by_fold = weights / weights.sum(), sums / weights[:, None]
     errors = shares @ by_fold
-    return Scores(errors, np.sqrt(shares @ (by_fold - errors) ** 2 / (len(sums) - 1)), by_fold)
+    deviations = np.sqrt(shares / (len(sums) - 1))[:, None] * (by_fold - errors)
+    return Scores(errors, np.hypot.reduce(deviations), by_fold)
 
 
 def _one_set(blocks: Iterator[Squares]) -> Scores:
     """The weighted mean of the squares, and its standard error from their spread."""
-    count = weight = 0.0
+    count = weight = unit = heaviest = 0.0
     sums: Any = 0.0
     moments: Any = 0.0  # Σ w²·squareᵖ for p = 0, 1, 2, over single observations
     for squares, weights, counts in blocks:
+        # In units of the first block, so that fourth powers stay within a float64.
+        unit, heaviest = unit or squares.max(), heaviest or weights.max()
+        squares, weights = squares / (unit or 1.0), weights / heaviest
         count, weight, sums = count + counts.sum(), weight + weights.sum(), sums + weights @ squares
         moments = moments + np.array([weights**2 / counts @ squares**power for power in range(3)])
     errors = sums / weight
     spread = np.maximum(moments[2] - 2 * errors * moments[1] + errors**2 * moments[0], 0.0)
-    correction = count / (count - 1) if count > 1 else np.nan
-    return Scores(errors, np.sqrt(spread * correction) / weight, errors[None])
+    std_errors = np.sqrt(spread * (count / (count - 1) if count > 1 else np.nan)) / weight
+    return Scores(unit * errors, unit * std_errors, unit * errors[None])
 
 
 def _on_new_rows(

@@ -197,3 +197,21 @@ def test_a_forced_term_that_a_fold_lacks_does_not_shift_its_sizes(rare):
     forced = fs.cross_validate(fs.best_subsets, "y ~ x + h + k", table, folds="fold", include="k")
     without = fs.cross_validate(fs.best_subsets, "y ~ x + h", table, folds="fold")
     assert_allclose(forced.fold_errors[0], without.fold_errors[0])
+
+
+def test_a_fold_may_fall_short_of_the_whole_model(rare):
+    table, formula = rare.assign(k=np.where(rare.index.isin([2, 50]), "odd", "usual")), "y ~ x * k"
+    fixed = fs.cross_validate(fs.fit, formula, table, folds="fold")
+    largest = fs.cross_validate(fs.best_subsets, formula, table, folds="fold", min_size=3)
+    assert_allclose(largest.fold_errors, fixed.fold_errors)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_tall_table_with_a_rare_level_is_still_read_once(monkeypatch, intercept):
+    X, y = gaussian(9, 3000, 6)
+    table = pd.DataFrame(X).assign(g=["z", *"bc", *list("abc") * 999], y=y)
+    monkeypatch.setattr(folds_module, "merge_pieces", None)
+    found = fs.cross_validate(fs.fit, table, "y", folds=KFold(5), intercept=intercept)
+    monkeypatch.setattr(folds_module, "Partition", folds_module.Round)
+    one_by_one = fs.cross_validate(fs.fit, table, "y", folds=KFold(5), intercept=intercept)
+    assert_allclose(found.fold_errors, one_by_one.fold_errors, rtol=1e-9)

@@ -93,6 +93,13 @@ def test_frequencies_in_a_validation_set_are_repeated_rows(frame):
         assert_allclose([found.errors, found.std_errors], [expected.errors, expected.std_errors])
 
 
+@pytest.mark.parametrize("scale", [1e-140, 1e140])
+@pytest.mark.parametrize("options", [{}, {"validation": 0.3}])
+def test_standard_errors_take_any_units(frame, scale, options):
+    found = validate(frame.assign(y=frame.y * scale), "y", **options)
+    assert_allclose(found.std_errors / scale**2, validate(frame, "y", **options).std_errors)
+
+
 def test_the_result_prints_tabulates_and_pickles(hald):
     found = validate(hald, "y", folds=13)
     lines = str(found).splitlines()
