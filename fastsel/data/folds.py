@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -118,7 +117,7 @@ class Partition(Round):
     """
 
     def __init__(self, rows: Rows, intercept: bool, shift: Floats, splits: list[Split]) -> None:
-        # A rare level's column is not shifted, so that it is exactly zero where the level is absent.
+        # A rare level's column is not shifted, so that it is exactly 0 where it is absent.
         is_indicator = rows.indicators & (shift < 0.5)
         shift = np.where(is_indicator, 0.0, shift)
         super().__init__(rows, intercept, shift, splits)
@@ -153,10 +152,11 @@ class Partition(Round):
             if fold.product is None:
                 return None
             others = [other for other in self.folds if other is not fold]
-            rest, weight = sum(o.cross_product() for o in others), sum(o.weight for o in others)
+            rest = np.sum([other.cross_product() for other in others], axis=0)
+            weight = sum(other.weight for other in others)
         return self._certified(rest, weight)
 
-    def _certified(self, product: Any, weight: float) -> Piece | None:
+    def _certified(self, product: Floats, weight: float) -> Piece | None:
         """None if the cross-product would lose a tie. The column of an absent level is all zero."""
         present = (product.diagonal() > 0) | ~self._is_indicator
         if present.all():
