@@ -81,7 +81,7 @@ def _quietly(function, *arguments):
 
 def glmnet(X, y, alphas, threshold):
     adapter = f"lasso {threshold:.17g} {alphas[0]:.17g} {alphas[-1]:.17g} {len(alphas)}"
-    peer = run_r("glmnet", adapter, X, y, PATIENCE + 1)
+    peer = run_r("glmnet", adapter, X, y, PATIENCE + 3)  # R needs time to start
     if peer is None or peer.answer is None:
         return peer and Timed(PATIENCE, None)
     return Timed(peer.seconds, peer.answer.reshape(len(alphas), -1))

@@ -74,11 +74,11 @@ def _compare_lasso(report, name, X, y, alphas):
 
 def _compare_lars(report, name, X, y):
     def same_start(ours, theirs):  # lars_path leaves the path once a slope changes sign
-        return same_numbers(ours[:10], theirs[:10])
+        return same_numbers(ours[0][:10], theirs[:10])
 
     def knots():
         path = fs.lars(X, y)
-        return path.coefs is not None and path.alphas
+        return path.alphas, path.coefs
 
     tried = [peers.in_python("sklearn", peers.least_angle, X, y, gram) for gram in (None, "auto")]
     peer = min(filter(None, tried), key=lambda result: result.seconds, default=None)
