@@ -48,8 +48,10 @@ _EPS = sys.float_info.epsilon
 _MARGIN = 1e-9  # on the error of g, and of a gain as a share of the SSE without column i
 _MOST_GROWTH = 1e5  # of rounding errors in a swept row; past it, the margin would not cover them
 
-# `marks`: the SSE that a swap must get below; the stop criterion's loss for the last size.
-CEILING, LAST_LOSS = range(2)
+# `marks`: the SSE that any swap must get below, and that this one must; the stop criterion's loss
+# for the last size; the SSE before this search, or zero outside one; its best SSE and merit.
+CEILING, TO_BEAT, LAST_LOSS, BEFORE, BEST_SSE, MERIT = range(6)
+LEAVING, ENTERING, SLOPES = range(3)  # `best`: the best swap of this search so far
 
 
 class Screen(NamedTuple):
@@ -60,6 +62,7 @@ class Screen(NamedTuple):
     square: Floats  # by column: B; infinite for one that cannot gain by a swap
     margin: Floats  # by column
     promise: Floats  # by term: a bound on the merit of its best swap
+    best: Ints
     best_mask: Ints
     marks: Floats
 
@@ -76,8 +79,9 @@ def new_screen(tableau: Tableau, words: int) -> Screen:
         real[1],
         real[2],
         np.zeros(len(tableau.terms.first)),
+        np.zeros(3, np.int64),
         np.zeros(words, np.int64),
-        np.array([math.inf, math.inf]),
+        np.array([math.inf, math.inf, math.inf, 0.0, 0.0, 0.0]),
     )
 
 
@@ -89,7 +93,7 @@ def take_swaps(walk: Walk, screen: Screen, budget: int) -> int:
     status = RUNNING
     if load_start(walk, budget):
         while status == RUNNING and counts[WORK] < budget and walk.progress[MODELS] < len(walk.log):
-            status = RUNNING if _swap(walk, screen) else _grow(walk, screen)
+            status = RUNNING if _work_on_swap(walk, screen) else _grow(walk, screen)
     return status
 
 
@@ -121,45 +125,56 @@ def _grow(walk: Walk, screen: Screen) -> int:
 
 
 @kernel
-def _swap(walk: Walk, screen: Screen) -> bool:
-    """Make the best swap that lowers the SSE, if there is one."""
-    tableau, sse, size = walk.tableau, walk.tableau.sums[SSE], walk.progress[SIZE]
-    ceiling = min(_ceiling(tableau), screen.marks[CEILING])
-    if not ceiling > 0.0:
+def _work_on_swap(walk: Walk, screen: Screen) -> bool:
+    """Try one more term, or make the best swap found. False if no swap lowers the SSE.
+
+    A whole search can cost a move for each term, which is too long to hold off Ctrl-C.
+    """
+    tableau, marks, best = walk.tableau, screen.marks, screen.best
+    if marks[BEFORE] == 0.0:
+        marks[TO_BEAT] = min(_ceiling(tableau), marks[CEILING])
+        if not marks[TO_BEAT] > 0.0:
+            return False
+        marks[BEFORE], marks[MERIT], best[LEAVING] = tableau.sums[SSE], 0.0, NONE
+        _set_promises(walk, screen)
+    term, promise = NONE, max(marks[MERIT] - 2 * TIE_TOLERANCE, 0.0)
+    for column in tableau.factor.qr.column[: tableau.counts[RANK]]:
+        other = tableau.terms.owner[column]
+        if screen.promise[other] > promise:
+            term, promise = other, screen.promise[other]
+    if term != NONE:
+        _try_without(walk, screen, term)
+        return True
+    marks[BEFORE] = 0.0
+    if best[LEAVING] == NONE:
         return False
-    _set_promises(walk, screen)
-    sign = -1.0 if walk.plan.ranking == LEAST_GAIN else 1.0
-    leaving, entering, best_slopes, best_sse, merit = NONE, NONE, 0, 0.0, 0.0
-    while True:
-        term, promise = NONE, max(merit - 2 * TIE_TOLERANCE, 0.0)
-        for column in tableau.factor.qr.column[: tableau.counts[RANK]]:
-            other = tableau.terms.owner[column]
-            if screen.promise[other] > promise:
-                term, promise = other, screen.promise[other]
-        if term == NONE:
-            break
-        screen.promise[term] = 0.0
-        toggle(walk, term)
-        other = best_move(walk, ENTRY, term, ceiling)
-        if other != NONE and walk.prices[other] < ceiling:
-            slopes, price = slopes_after(walk, other), walk.prices[other]
-            mark(walk, other)
-            better = leaving == NONE or sign * price < sign * best_sse
-            if leaving != NONE and abs(price - best_sse) <= TIE_TOLERANCE * best_sse:
-                better = wins_tie(float(slopes), walk.mask, float(best_slopes), screen.best_mask)
-            if better and walk.progress[SIZE] >= size:
-                leaving, entering, best_slopes, best_sse = term, other, slopes, price
-                merit = 2.0 + sign * (1.0 - price / sse)
-                bits.assign(screen.best_mask, walk.mask)
-            mark(walk, other)
-        toggle(walk, term)
-    if leaving == NONE:
-        return False
-    _move(walk, screen, leaving)
+    _move(walk, screen, best[LEAVING])
     without = tableau.sums[SSE]
-    record(walk, entering, leaving, _move(walk, screen, entering), without)
-    screen.marks[CEILING] = best_sse * (1 - TIE_TOLERANCE)  # so that swaps must come to an end
+    record(walk, best[ENTERING], best[LEAVING], _move(walk, screen, best[ENTERING]), without)
+    marks[CEILING] = marks[BEST_SSE] * (1 - TIE_TOLERANCE)  # so that swaps must come to an end
     return True
+
+
+@kernel
+def _try_without(walk: Walk, screen: Screen, term: int) -> None:
+    """Drop a term, note its best swap if that is the best so far, and put it back."""
+    marks, best, size = screen.marks, screen.best, walk.progress[SIZE]
+    sign = -1.0 if walk.plan.ranking == LEAST_GAIN else 1.0
+    screen.promise[term] = 0.0
+    toggle(walk, term)
+    other = best_move(walk, ENTRY, term, marks[TO_BEAT])
+    if other != NONE and walk.prices[other] < marks[TO_BEAT]:
+        slopes, price, best_sse = slopes_after(walk, other), walk.prices[other], marks[BEST_SSE]
+        mark(walk, other)
+        better = best[LEAVING] == NONE or sign * price < sign * best_sse
+        if best[LEAVING] != NONE and abs(price - best_sse) <= TIE_TOLERANCE * best_sse:
+            better = wins_tie(float(slopes), walk.mask, float(best[SLOPES]), screen.best_mask)
+        if better and walk.progress[SIZE] >= size:
+            best[LEAVING], best[ENTERING], best[SLOPES] = term, other, slopes
+            marks[BEST_SSE], marks[MERIT] = price, 2.0 + sign * (1.0 - price / marks[BEFORE])
+            bits.assign(screen.best_mask, walk.mask)
+        mark(walk, other)
+    toggle(walk, term)
 
 
 @kernel

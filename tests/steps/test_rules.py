@@ -12,6 +12,7 @@ from scipy.special import fdtrc
 
 import fastsel as fs
 from fastsel.kernels.significance import log_p_value
+from fastsel.methods.stepping import StepJob
 
 W = hadamard(8).astype(float).T
 METHODS = [fs.forward, fs.backward, fs.stepwise, fs.maxr, fs.minr]
@@ -181,6 +182,19 @@ def test_progress_is_reported_and_an_interrupt_is_heard_between_slices():
 
     with pytest.raises(KeyboardInterrupt):
         fs.minr(design, progress=interrupt)
+
+
+def test_a_search_for_a_swap_can_pause_after_each_term(monkeypatch):
+    design = fs.Design(*gaussian(0, 80, 24, 0.9), groups={"pair": [0, 1]})  # a group: no screen
+    whole, advance, slices = fs.maxr(design), StepJob.advance, []
+
+    def briefly(job, tasks, seconds):
+        slices.append(job.models)
+        return advance(job, tasks, 1e-9)
+
+    monkeypatch.setattr(StepJob, "advance", briefly)
+    assert fs.maxr(design).steps == whole.steps
+    assert np.bincount(slices).max() > 20
 
 
 @pytest.mark.parametrize(
