@@ -3,15 +3,19 @@
 from fastsel import datasets
 from fastsel.data.design import Design
 from fastsel.errors import ConvergenceError, InputError, MissingRowsWarning
+from fastsel.methods.averaging import model_average
 from fastsel.methods.fit import fit
 from fastsel.methods.lasso import lars, lasso, lasso_path
+from fastsel.methods.shapley import shapley_r2
 from fastsel.methods.sse import all_sse, iter_sse
 from fastsel.methods.stepwise import backward, forward, maxr, minr, stepwise
 from fastsel.methods.subsets import best_models, best_subsets
 from fastsel.methods.sweep import Sweep
 from fastsel.methods.validation import cross_validate
+from fastsel.results.average import Average
 from fastsel.results.model import Model
 from fastsel.results.path import Path, PathStep
+from fastsel.results.shapley import Shapley
 from fastsel.results.shrunken import LassoModel
 from fastsel.results.steps import Step, Steps
 from fastsel.results.subsets import Subsets
@@ -20,6 +24,7 @@ from fastsel.results.validation import CrossValidation
 __version__ = "0.1.0"
 
 __all__ = [
+    "Average",
     "ConvergenceError",
     "CrossValidation",
     "Design",
@@ -29,6 +34,7 @@ __all__ = [
     "Model",
     "Path",
     "PathStep",
+    "Shapley",
     "Step",
     "Steps",
     "Subsets",
@@ -47,5 +53,7 @@ __all__ = [
     "lasso_path",
     "maxr",
     "minr",
+    "model_average",
+    "shapley_r2",
     "stepwise",
 ]

@@ -15,12 +15,13 @@ In both, entry 0 is the SSE.
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from fastsel.kernels.jit import kernel
 from fastsel.kernels.vector import Lanes, Vectors, unrolled
 
 # The bottoms that are unrolled, best first: so many terms, each of this width.
-BOTTOMS = ((1, 7), (1, 3), (2, 4), (3, 3))  # (width, depth)
+BOTTOMS = ((1, 7), (1, 3), (2, 4), (3, 3), (1, 0))  # (width, depth)
 SCREENED = 2  # how many of them have single columns
 DEEPEST = max(depth for _, depth in BOTTOMS)
 _UNTESTED = 5  # the margins of so many levels are merged before they are tested
@@ -107,30 +108,51 @@ def _screen(block: Vectors, limits: Vectors, one: Lanes, depth: int) -> Iterator
     return _margins(block, limits, one, depth, 0, block[0] - limits[0])
 
 
-def _store(
+def updated(block: Vectors, one: Lanes, width: int, depth: int, orthogonal: bool) -> Vectors:
+    """The block after the updates of the last of `depth` terms. Only for unrolled code."""
+    result: dict[int, Lanes] = {}
+    for last in range(depth * width, (depth - 1) * width, -1):
+        if orthogonal:
+            rotate_out(block, result, last, one, one)
+        else:
+            sweep_in(block, result, last, one)
+        block = result
+    return result
+
+
+def store(
     block: Vectors, sse: Vectors, one: Lanes, width: int, depth: int, orthogonal: bool, mask: int
 ) -> None:
+    """Write the SSE of each subset to sse[`mask` | its own]. Only for unrolled code."""
     if depth == 0:
         sse[mask] = block[0]
         return
-    source, updated = block, dict[int, Lanes]()
-    for last in range(depth * width, (depth - 1) * width, -1):
-        if orthogonal:
-            rotate_out(source, updated, last, one, one)
-        else:
-            sweep_in(source, updated, last, one)
-        source = updated
-    without, taken = (updated, block) if orthogonal else (block, updated)
-    _store(without, sse, one, width, depth - 1, orthogonal, mask)
-    _store(taken, sse, one, width, depth - 1, orthogonal, mask | 1 << (depth - 1))
+    other = updated(block, one, width, depth, orthogonal)
+    without, taken = (other, block) if orthogonal else (block, other)
+    store(without, sse, one, width, depth - 1, orthogonal, mask)
+    store(taken, sse, one, width, depth - 1, orthogonal, mask | 1 << (depth - 1))
 
 
-def _stores(orthogonal: bool) -> Callable[..., int]:
-    store = partial(_store, orthogonal=orthogonal, mask=0)
-    return unrolled([partial(store, width=width, depth=depth) for width, depth in BOTTOMS])
+def for_bottoms(function: Callable[..., Any], **fixed: Any) -> Callable[..., int]:
+    """`function`, unrolled for each of BOTTOMS."""
+    return unrolled([partial(function, width=w, depth=d, **fixed) for w, d in BOTTOMS])
 
 
 # screen(bottom, block, limits by size) says whether some model is below its limit.
 screen = unrolled([partial(_screen, depth=depth) for _, depth in BOTTOMS[:SCREENED]])
 # These take (bottom, block, sse), and write the SSE of each subset of the terms to sse[its mask].
-store_by_sweeps, store_by_rotations = _stores(orthogonal=False), _stores(orthogonal=True)
+store_by_sweeps = for_bottoms(store, orthogonal=False, mask=0)
+store_by_rotations = for_bottoms(store, orthogonal=True, mask=0)
+
+
+@kernel
+def to_sweep_form(block: Vectors, last: int) -> None:
+    """Multiply out a block in orthogonal form, in place."""
+    for i in range(last + 1):
+        row = row_start(i)
+        for j in range(i + 1):
+            total = block[row + i] * block[row + j] if j < i else block[row + i]
+            for other in range(i + 1, last + 1):
+                start = row_start(other)
+                total += block[start + other] * block[start + i] * block[start + j]
+            block[row + j] = total

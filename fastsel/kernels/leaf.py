@@ -17,6 +17,7 @@ from fastsel.kernels.vector import (
     ALL_LANES,
     LANE_BITS,
     LANES,
+    Vectors,
     bit_count,
     keep_lanes,
     lowest_bit,
@@ -43,15 +44,15 @@ class Leaf(NamedTuple):
     scratch: Ints
 
 
-def new_leaf(terms: int, columns: int) -> Leaf:
+def new_leaf(terms: int, columns: int, most_terms: int = LEAF_TERMS) -> Leaf:
     extra = min(columns - terms, LEAF_COLUMNS)
-    terms = min(terms, LEAF_TERMS)
+    terms = min(terms, most_terms)
     triangle = row_start(min(terms + extra, LEAF_COLUMNS) + 1)
     return Leaf(
         blocks=vector_zeros(max(terms - LANE_BITS, 0) + 1, triangle, LANES),
         limits=vector_zeros((terms + 1) * (extra + 1), LANES),
         sse=vector_zeros(1 << DEEPEST, LANES),
-        levels=np.zeros((5, LEAF_TERMS + 1), np.int64),
+        levels=np.zeros((5, most_terms + 1), np.int64),
         layout=np.zeros(5, np.int64),
         scratch=np.zeros((1 << DEEPEST) + LANES, np.int64),
     )
@@ -69,6 +70,7 @@ def arrange(leaf: Leaf, terms: Terms, free: Ints, orthogonal: bool) -> None:
     lane_start = max(count - LANE_BITS, 0)
     layout[LANE_START], layout[COUNT], layout[ORTHOGONAL] = lane_start, count, orthogonal
     layout[BOTTOM], layout[UNROLLED] = _choose_bottom(levels, lane_start)
+    levels[BLOCK, lane_start], levels[CELL, lane_start] = lane_start, 0
     columns = 0
     for level in range(count):
         columns += levels[WIDTH, level]
@@ -78,7 +80,7 @@ def arrange(leaf: Leaf, terms: Terms, free: Ints, orthogonal: bool) -> None:
 @kernel
 def _choose_bottom(levels: Ints, count: int) -> tuple[int, int]:
     """Move to the bottom the first of BOTTOMS that these terms can fill; give it and its depth."""
-    for bottom in range(len(BOTTOMS)):
+    for bottom in range(len(BOTTOMS) - 1):
         wide, depth = BOTTOMS[bottom]
         first = 0
         while first < count and levels[WIDTH, first] < wide:
@@ -89,7 +91,7 @@ def _choose_bottom(levels: Ints, count: int) -> tuple[int, int]:
                     own, other = levels[row, level], levels[row, first + level]
                     levels[row, level], levels[row, first + level] = other, own
             return bottom, depth
-    return -1, 0
+    return len(BOTTOMS) - 1, 0
 
 
 @kernel
@@ -107,15 +109,26 @@ def _update(leaf: Leaf, level: int, source: int, target: int, lanes: int) -> Non
 
 
 @kernel
+def lanes_taking(leaf: Leaf, level: int) -> int:
+    """Lane l takes the lane terms in the bits of l."""
+    taking = 0
+    for lane in range(LANES):
+        taking |= (lane >> (level - leaf.layout[LANE_START]) & 1) << lane
+    return taking
+
+
+@kernel
+def decide_lanes(leaf: Leaf, level: int) -> None:
+    start, taking = leaf.layout[LANE_START], lanes_taking(leaf, level)
+    _update(leaf, level, start, start, ~taking if leaf.layout[ORTHOGONAL] else taking)
+
+
+@kernel
 def fan_out(leaf: Leaf) -> None:
-    """Decide the lane terms: lane l of the starting block takes those in the bits of l."""
+    """Decide the lane terms, in the starting block."""
     start = leaf.layout[LANE_START]
     for level in range(leaf.layout[COUNT] - 1, start - 1, -1):
-        taking = 0
-        for lane in range(LANES):
-            taking |= (lane >> (level - start) & 1) << lane
-        _update(leaf, level, start, start, ~taking if leaf.layout[ORTHOGONAL] else taking)
-    leaf.levels[BLOCK, start], leaf.levels[CELL, start] = start, 0
+        decide_lanes(leaf, level)
 
 
 @kernel
@@ -140,8 +153,42 @@ def extra_columns(leaf: Leaf, chosen: int) -> int:
 
 
 @kernel
+def lanes_in_use(leaf: Leaf) -> int:
+    return 1 << int(leaf.layout[COUNT] - leaf.layout[LANE_START])
+
+
+@kernel
 def gray(step: int) -> int:
     return step ^ (step >> 1)
+
+
+@kernel
+def steps(leaf: Leaf) -> int:
+    return 1 << int(leaf.layout[LANE_START] - leaf.layout[UNROLLED])
+
+
+@kernel
+def step_to(leaf: Leaf, step: int) -> Vectors:
+    """Go from the step before to this one, and return its block for the unrolled terms."""
+    levels, depth, start = leaf.levels, leaf.layout[UNROLLED], leaf.layout[LANE_START]
+    taken = gray(step) << depth
+    for level in range(min(depth + lowest_bit(step), start - 1), depth - 1, -1):
+        taking = taken >> level & 1
+        levels[CELL, level] = levels[CELL, level + 1] + taking * cell_stride(leaf, level)
+        levels[BLOCK, level] = levels[BLOCK, level + 1]
+        if taking != leaf.layout[ORTHOGONAL]:
+            _update(leaf, level, levels[BLOCK, level + 1], level, ALL_LANES)
+            levels[BLOCK, level] = level
+    return vectors(leaf.blocks, levels[BLOCK, depth])
+
+
+@kernel
+def store_block(leaf: Leaf, block: Vectors) -> None:
+    """Put a block's SSEs in `leaf.sse`."""
+    if leaf.layout[ORTHOGONAL]:
+        blocks.store_by_rotations(leaf.layout[BOTTOM], block, vectors(leaf.sse, 0))
+    else:
+        blocks.store_by_sweeps(leaf.layout[BOTTOM], block, vectors(leaf.sse, 0))
 
 
 @kernel
@@ -150,30 +197,16 @@ def next_block(leaf: Leaf, step: int) -> int:
 
     That block's SSEs are left in `leaf.sse`. Its stepped terms are the bits of gray(its step).
     """
-    levels, orthogonal = leaf.levels, leaf.layout[ORTHOGONAL]
-    depth, start = leaf.layout[UNROLLED], leaf.layout[LANE_START]
-    sse, bottom, stride = vectors(leaf.sse, 0), leaf.layout[BOTTOM], cell_stride(leaf, 0)
-    while step < 1 << (start - depth):
-        taken = gray(step) << depth
-        for level in range(min(depth + lowest_bit(step), start - 1), depth - 1, -1):
-            taking = taken >> level & 1
-            levels[CELL, level] = levels[CELL, level + 1]
-            levels[CELL, level] += taking * cell_stride(leaf, level)
-            levels[BLOCK, level] = levels[BLOCK, level + 1]
-            if taking != orthogonal:
-                _update(leaf, level, levels[BLOCK, level + 1], level, ALL_LANES)
-                levels[BLOCK, level] = level
-        block = vectors(leaf.blocks, levels[BLOCK, depth])
-        limits = vectors(leaf.limits, levels[CELL, depth])
-        if depth == 0:
-            sse[0] = block[0]
-        elif orthogonal:
-            blocks.store_by_rotations(bottom, block, sse)
-        elif bottom < blocks.SCREENED and not blocks.screen(bottom, block, limits):
+    depth, bottom, stride = leaf.layout[UNROLLED], leaf.layout[BOTTOM], cell_stride(leaf, 0)
+    sse, screened = vectors(leaf.sse, 0), bottom < blocks.SCREENED and not leaf.layout[ORTHOGONAL]
+    last = steps(leaf)
+    while step < last:
+        block = step_to(leaf, step)
+        limits = vectors(leaf.limits, leaf.levels[CELL, depth])
+        if screened and not blocks.screen(bottom, block, limits):
             step += 1
             continue
-        else:
-            blocks.store_by_sweeps(bottom, block, sse)
+        store_block(leaf, block)
         clear = ALL_LANES
         for mask in range(1 << depth):
             clear &= sse[mask] > limits[bit_count(mask) * stride]

@@ -22,6 +22,7 @@ class Objective(NamedTuple):
     penalty: Floats  # by the number of slopes; NaN where the criterion may not win
     n: float
     variance: float  # s² / SST
+    offset: float = 0.0  # added to every SSE first, as a g-prior does
 
 
 @kernel
@@ -33,7 +34,7 @@ def sawa_penalty(p: Number, q: Number) -> Number:
 @kernel
 def loss_of(objective: Objective, slopes: int, sse: float) -> float:
     """The loss of a fit. Where the criterion may not win, fits are ranked by SSE alone."""
-    penalty = objective.penalty[slopes]
+    penalty, sse = objective.penalty[slopes], sse + objective.offset
     if sse <= 0.0:
         return -math.inf
     if math.isnan(penalty):
@@ -68,9 +69,9 @@ def largest_sse(objective: Objective, slopes: int, loss: float) -> float:
     """The largest SSE whose loss is at most `loss`."""
     penalty = objective.penalty[slopes]
     if math.isnan(penalty):
-        return math.exp(loss)
+        return math.exp(loss) - objective.offset
     if objective.shape == ADDED_TO_LOG:
-        return math.exp(loss - penalty)
+        return math.exp(loss - penalty) - objective.offset
     if objective.shape == ADDED_TO_SSE:
         return float(max(math.exp(loss) - penalty, 0.0))
     low, high = 0.0, _BEYOND_SST

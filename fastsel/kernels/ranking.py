@@ -34,11 +34,10 @@ def set_loss(objective: Objective, row: Floats) -> None:
 @kernel
 def tie_width(objective: Objective, row: Floats) -> float:
     """How much greater than this row's a loss may be and still tie with it."""
-    if row[SSE] == 0.0:
+    margin = (row[SSE] + objective.offset) * TIE_TOLERANCE
+    if margin == 0.0:
         return 0.0
-    return float(
-        abs(loss_of(objective, int(row[SLOPES]), row[SSE] * (1 + TIE_TOLERANCE)) - row[LOSS])
-    )
+    return float(abs(loss_of(objective, int(row[SLOPES]), row[SSE] + margin) - row[LOSS]))
 
 
 @kernel

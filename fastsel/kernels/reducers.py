@@ -6,7 +6,6 @@ from fastsel.kernels.leaderboard import CLOSED, limit_at
 from fastsel.kernels.leaf import (
     BOTTOM,
     CELL,
-    COUNT,
     LANE_START,
     ORTHOGONAL,
     TERM,
@@ -17,6 +16,7 @@ from fastsel.kernels.leaf import (
     extra_columns,
     fan_out,
     gray,
+    lanes_in_use,
     next_block,
 )
 from fastsel.kernels.search import WORK, Search, offer, open_room
@@ -55,7 +55,7 @@ def _set_limits(search: Search, node: Ints, slopes: int, below: float) -> None:
     most_extra = extra_columns(leaf, (1 << start) - 1)
     stretch = 1.0 / below
     for lane in range(LANES):
-        in_use = lane << start < 1 << leaf.layout[COUNT]
+        in_use = lane < lanes_in_use(leaf)
         lane_size = size + bit_count(lane)
         lane_extra = slopes - size + extra_columns(leaf, lane << start) if in_use else 0
         for extra in range(most_extra + 1):
@@ -98,7 +98,7 @@ def _store_block(search: Search, taken: int, stepped: int, first_block: bool) ->
     leaf, mask, out = search.leaf, search.masks[0], search.out
     depth, offsets = leaf.layout[UNROLLED], leaf.scratch
     lows = 1 << depth
-    lanes = 1 << (leaf.layout[COUNT] - leaf.layout[LANE_START])
+    lanes = lanes_in_use(leaf)
     if first_block:  # the bits of the index that each unrolled subset, then each lane, sets
         for item in range(lows + lanes):
             mask[0] = 0

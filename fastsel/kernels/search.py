@@ -95,15 +95,19 @@ def new_search(goal: Goal, board: Board) -> Search:
 
 
 @kernel
-def factorise(columns: Columns, terms: Terms, qr: QR, mask: Ints) -> int:
-    """Factorise these terms' columns, and return their number; -1 if they are dependent."""
-    rank = 0
+def factorise(search: Search, mask: Ints, spanning: bool) -> int:
+    """Factorise these terms' columns, and return their rank.
+
+    If they are dependent, that is -1, unless only their span is wanted.
+    """
+    rank, first = 0, search.terms.first
     term = bits.next_member(mask, -1)
     while term >= 0:
-        for column in range(terms.first[term], terms.first[term + 1]):
-            if not append(columns, qr, rank, column):
+        for column in range(first[term], first[term + 1]):
+            if append(search.columns, search.qr, rank, column):
+                rank += 1
+            elif not spanning:
                 return -1
-            rank += 1
         term = bits.next_member(mask, term)
     return rank
 
@@ -127,7 +131,7 @@ def offer(search: Search, mask: Ints, slopes: int, low: float, high: float) -> b
         if least_loss(board.objective, slopes, low, high) > needed:
             return False
     search.spent[WORK] += (slopes + 2) ** 2 * (4 + search.residuals.shape[1] // 16)
-    if factorise(search.columns, search.terms, search.qr, mask) < 0:
+    if factorise(search, mask, False) < 0:
         return False
     sse = response_sse(search.columns, search.qr, slopes)
     if sse > limit:

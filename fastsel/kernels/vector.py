@@ -6,7 +6,9 @@ values can be compiled twice: by numba, as loops, or by `unrolled`, as straight-
 
 import math
 import operator
+import struct
 from collections.abc import Callable, Sequence
+from functools import partialmethod
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -23,6 +25,7 @@ LANE_BITS = 3 if "+avx512f" in _FEATURES else 2
 LANES = 1 << LANE_BITS
 ALL_LANES = (1 << LANES) - 1
 _WORTH_ALIGNING = 2000
+_BIASED = 2.0**52 + 1023  # adding this to n leaves the exponent bits of 2^n in the lowest places
 
 Lanes: TypeAlias = Any
 Vectors: TypeAlias = Any  # memory seen as a sequence of Lanes
@@ -99,7 +102,11 @@ def _operator(symbol: Any, result: Any, operands: tuple[Any, ...], emit: Any) ->
         return result if matches else None
 
     # numba reads the typer's parameter list, so each arity needs its own.
-    by_arity = {2: lambda a, b: typer(a, b), 3: lambda a, b, c: typer(a, b, c)}
+    by_arity = {
+        1: lambda a: typer(a),
+        2: lambda a, b: typer(a, b),
+        3: lambda a, b, c: typer(a, b, c),
+    }
     type_callable(symbol)(lambda context: by_arity[len(operands)])
     lower_builtin(symbol, *operands)(lambda context, builder, kinds, values: emit(builder, *values))
 
@@ -118,6 +125,7 @@ _operator(  # a > b is an integer with a bit for each lane
     (_LanesType, _LanesType),
     lambda builder, a, b: _as_bits(builder, builder.fcmp_ordered(">", a, b)),
 )
+_operator(operator.neg, _lanes, (_LanesType,), lambda builder, a: builder.fneg(a))
 _operator(operator.getitem, _lanes, (_VectorsType, types.Integer), _load)
 _operator(operator.setitem, types.none, (_VectorsType, types.Integer, _LanesType), _store)
 
@@ -284,27 +292,47 @@ def _vectors_at(typing_context: Any, array: Any, index: Any) -> Any:
 vectors: Callable[[Floats, Any], Vectors] = intrinsic(_vectors_at)
 
 
+def _bits_of(number: float) -> int:
+    return int.from_bytes(struct.pack("<d", number), "little")
+
+
 class _Traced:
     """A Lanes value whose arithmetic, run by Python, emits straight-line IR."""
 
     def __init__(self, builder: Any, value: Any) -> None:
         self.builder, self.value = builder, value
 
-    def _emit(self, name: str, other: "_Traced") -> "_Traced":
-        value = getattr(self.builder, name)(self.value, other.value, flags=_FUSABLE)
+    def _emit(self, name: str, other: "_Traced | float") -> "_Traced":
+        operand = other.value if isinstance(other, _Traced) else _VECTOR([other] * LANES)
+        value = getattr(self.builder, name)(self.value, operand, flags=_FUSABLE)
         return _Traced(self.builder, value)
 
-    def __add__(self, other: "_Traced") -> "_Traced":
-        return self._emit("fadd", other)
+    __add__ = partialmethod(_emit, "fadd")
+    __sub__ = partialmethod(_emit, "fsub")
+    __mul__ = partialmethod(_emit, "fmul")
+    __truediv__ = partialmethod(_emit, "fdiv")
 
-    def __sub__(self, other: "_Traced") -> "_Traced":
-        return self._emit("fsub", other)
+    def __neg__(self) -> "_Traced":
+        return _Traced(self.builder, self.builder.fneg(self.value))
 
-    def __mul__(self, other: "_Traced") -> "_Traced":
-        return self._emit("fmul", other)
+    def _on_bits(self, name: str, operand: int) -> "_Traced":
+        words = self.builder.bitcast(self.value, _WORDS)
+        words = getattr(self.builder, name)(words, _WORDS([operand] * LANES))
+        return _Traced(self.builder, self.builder.bitcast(words, _VECTOR))
 
-    def __truediv__(self, other: "_Traced") -> "_Traced":
-        return self._emit("fdiv", other)
+    def frexp(self) -> tuple["_Traced", "_Traced"]:
+        """For a positive m·2^e, m and e, with m between √½ and √2."""
+        low = _bits_of(math.sqrt(0.5))
+        moved = self._on_bits("add", _bits_of(1.0) - low)
+        exponent = moved._on_bits("lshr", 52)._on_bits("or_", _bits_of(2.0**52)) - _BIASED
+        return moved._on_bits("and_", (1 << 52) - 1)._on_bits("add", low), exponent
+
+    def whole_power_of_two(self) -> tuple["_Traced", "_Traced"]:
+        """For n + f with n whole and |f| ≤ ½, 2^n and f. The power is 0 where it underflows."""
+        least = _VECTOR([-1023.0] * LANES)
+        number = _Traced(self.builder, _choose(self.builder, ">", self.value, least))
+        rounded = number + _BIASED
+        return rounded._on_bits("shl", 52), number - (rounded - _BIASED)
 
     def __or__(self, other: "_Traced") -> "_Traced":
         """Negative where either is. Unlike a comparison, this leaves the FMA units free."""

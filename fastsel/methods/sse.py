@@ -12,9 +12,9 @@ from fastsel.data.design import as_design, refuse_unknown
 from fastsel.data.sample import DataOptions
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats, Ints
-from fastsel.kernels.search import Search
 from fastsel.memory import available_bytes, describe_bytes
 from fastsel.methods.walking import TreeJob, refuse_endless
+from fastsel.methods.workers import Worker, walk_for
 from fastsel.problem import Problem
 from fastsel.runtime import Runner, RunOptions
 
@@ -113,25 +113,21 @@ class _SseJob(TreeJob):
         """Write the SSEs of the masks from `first` on."""
         self.out = out
         self.done += len(out)
-        if len(left := runner.run(self, np.arange(first, first + len(out), self.chunk))):
-            raise TimeoutError(
-                f"the time_limit of {runner.time_limit:g} s passed with"
-                f" {self.share_done(left):.0%} of the subsets done"
-            )
+        runner.finish(self, np.arange(first, first + len(out), self.chunk))
 
-    def work(self, search: Search, tasks: Ints, seconds: float) -> Ints:
+    def work(self, worker: Worker, tasks: Ints, seconds: float) -> Ints:
         deadline = time.monotonic() + seconds
         if not len(tasks):  # only compiles
-            super().work(search, self.problem.node(0, 0)[:0], seconds)
+            worker.advance(self.root[:0], seconds)
         for done, first in enumerate(tasks.tolist(), 1):
             start = first % len(self.out)
-            search = search._replace(out=self.out[start : start + self.chunk])
+            search = worker.search._replace(out=self.out[start : start + self.chunk])
             search.out.fill(np.nan)
             stack = self._node_of(first)
             while len(stack):
                 if self.is_halted:
                     return tasks[done - 1 :]
-                stack = super().work(search, stack, seconds)
+                stack = walk_for(search, stack, seconds)
             if time.monotonic() > deadline:
                 return tasks[done:]
         return tasks[:0]

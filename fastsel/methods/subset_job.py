@@ -9,11 +9,13 @@ from fastsel.constraints import as_set, members
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.leaderboard import held
-from fastsel.kernels.loss import Objective
+from fastsel.kernels.loss import SAWA, Objective
 from fastsel.kernels.ranking import SSE, Entries, rank
 from fastsel.kernels.search import NODES, WORK, Search
 from fastsel.methods.swaps import Swaps
-from fastsel.methods.walking import TreeJob, walk_for
+from fastsel.methods.walking import TreeJob
+from fastsel.methods.workers import Worker, walk_for
+from fastsel.portable import Findings, Identity
 from fastsel.problem import Problem
 
 # In seconds of work, as the kernels estimate it.
@@ -28,20 +30,20 @@ class SubsetJob(TreeJob):
         self, problem: Problem, objective: Objective, contests: int, keep: int, prune: bool
     ) -> None:
         super().__init__(problem, objective, contests, keep, prune)
-        self.root = problem.node(problem.constraints.taken, problem.constraints.free)
         self.nodes_left: int | None = None
         self.has_started = False
         self._swaps = Swaps(problem)
         self._worked = 0.0
         self._crowd: tuple[Ints, int] | None = None
 
-    def work(self, search: Search, tasks: Ints, seconds: float) -> Ints:
+    def work(self, worker: Worker, tasks: Ints, seconds: float) -> Ints:
+        search = worker.search
         if not (self.is_brief or self.has_started) and len(tasks):
             self._seed(search)
         if self.nodes_left is None:
             if len(tasks) and self._fill_board(search, seconds):
                 return tasks
-            left = super().work(search, tasks, seconds)
+            left = worker.advance(tasks, seconds)
         else:
             seconds = _REPEATABLE_SLICE
             left = walk_for(search, tasks, seconds + 10 * self.start_up, self.nodes_left)
@@ -55,7 +57,7 @@ class SubsetJob(TreeJob):
 
     def _fill_board(self, search: Search, seconds: float) -> bool:
         """Start a long list with good models; the walk would offer millions of poor ones first."""
-        if self.contests > 1 or self.keep < _LONG_LIST or search is not self.workers[0]:
+        if self.contests > 1 or self.keep < _LONG_LIST or search is not self.workers[0].search:
             return False
         if self._crowd is None:
             self._select_forward(search)
@@ -92,18 +94,29 @@ class SubsetJob(TreeJob):
         first = np.concatenate([self.problem.node(taken, free, upper), tasks[1:]])
         return first, self.problem.node(taken, self.without(free, upper), one_of & ~upper)
 
+    def findings(self) -> Findings:
+        return {"models": held([worker.search.board for worker in self.workers]).masks}
+
+    def identity(self) -> Identity:
+        options, data = super().identity()
+        shape, penalty, _, variance, _ = self.objective
+        options |= {"method": "best_subsets" if self.contests > 1 else "best_models"}
+        options |= {"nbest or top": self.keep, "criterion": shape}
+        used = [variance] if shape == SAWA else []
+        return Identity(options, np.concatenate([data, np.nan_to_num(penalty, nan=-1.0), used]))
+
     def results(self, left: Ints, hurry: bool = False) -> tuple[Entries, Floats | None]:
         """The models in order; and, unless they are proved best, their gaps."""
         lowest = None
         if len(left):
             self.goal.halt[0] = 0
-            search = self.workers[0]
+            search = self.workers[0].search
             if not hurry:
                 if self.is_brief and (self._worked < _SWAPS_AFTER or self.nodes_left is not None):
                     self._select_forward(search)
                 self._swaps.improve(search, _LAST_TOUCH)
             lowest = self._lowest_by_size(search._replace(prune=True), left)
-        rows, masks = found = held([worker.board for worker in self.workers])
+        rows, masks = found = held([worker.search.board for worker in self.workers])
         count = rank(self.objective, found, self.keep)
         found = Entries(rows[:count], masks[:count])
         return found, None if lowest is None else self._gaps(found, lowest)

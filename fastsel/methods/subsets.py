@@ -8,11 +8,14 @@ from fastsel.criteria import Criterion, check_criterion
 from fastsel.data.design import as_design, refuse_unknown
 from fastsel.data.sample import DataOptions
 from fastsel.errors import InputError, one_of, whole_number
+from fastsel.kernels.jit import Floats, Ints
+from fastsel.kernels.loss import Objective
+from fastsel.kernels.ranking import Entries
 from fastsel.methods.subset_job import SubsetJob
 from fastsel.methods.walking import MOST_MODELS_LOG2, refuse_endless
 from fastsel.problem import Problem
 from fastsel.results.subsets import Subsets
-from fastsel.runtime import Runner, RunOptions
+from fastsel.runtime import LongRunOptions, Runner
 
 Method = Literal["auto", "enumerate", "bound"]
 MOST_KEPT = 10_000_000
@@ -22,7 +25,7 @@ _WITHIN_REACH = (
 )
 
 
-class SearchOptions(DataOptions, ConstraintOptions, RunOptions, total=False):
+class SearchOptions(DataOptions, ConstraintOptions, LongRunOptions, total=False):
     sigma2: float | None
     max_nodes: int | None
 
@@ -56,6 +59,8 @@ def best_subsets(
             terminal or in a notebook after a second.
         time_limit: in seconds. A search that is cut short has `proved` false, and `gaps`.
         max_nodes: a limit on the nodes searched, on one thread, so that the result repeats.
+        executor: a `concurrent.futures.Executor` or a `dask.distributed.Client` to do the work.
+        checkpoint: a file in which to save the search every few seconds. The same call resumes it.
 
     Ctrl-C raises KeyboardInterrupt, with the models so far as its `result`.
     """
@@ -90,10 +95,14 @@ def _search(
         check_criterion(criterion)  # before the data, which may be large, is read
     runner, max_nodes = Runner(options), options.get("max_nodes")
     if max_nodes is not None:
+        if options.get("executor") is not None:
+            raise InputError(
+                "max_nodes is a limit for one thread; with an executor, use time_limit"
+            )
         max_nodes, runner.threads = whole_number("max_nodes", max_nodes, 1), 1
     problem = Problem(as_design(data, y, options), options, options.get("sigma2"))
     criterion = problem.settle_defaults(criterion, options.get("max_size"))
-    job = _plan(problem, criterion, keep, by_size, method)
+    job = plan_search(problem, problem.objective(criterion), criterion, keep, by_size, method)
     job.nodes_left = max_nodes
     if runner.time_limit == math.inf and max_nodes is None:
         _refuse_endless(job)
@@ -107,6 +116,12 @@ def _search(
             interrupt.result = Subsets(problem, criterion, found, by_size, gaps)  # type: ignore[attr-defined]
             interrupt.add_note(_WITHIN_REACH)
         raise
+    found, gaps = found_by(job, left)
+    return Subsets(problem, criterion, found, by_size, gaps)
+
+
+def found_by(job: SubsetJob, left: Ints) -> tuple[Entries, Floats | None]:
+    """The job's results, which must have a model."""
     found, gaps = job.results(left)
     if not len(found.rows):
         raise InputError(
@@ -114,7 +129,7 @@ def _search(
             if gaps is None
             else "no allowed model was found within the limit; raise time_limit or max_nodes"
         )
-    return Subsets(problem, criterion, found, by_size, gaps)
+    return found, gaps
 
 
 def _refuse_endless(job: SubsetJob) -> None:
@@ -132,11 +147,15 @@ def _refuse_endless(job: SubsetJob) -> None:
         refuse_endless(job.counter.total(), f"use method='bound', or {limits}")
 
 
-def _plan(
-    problem: Problem, criterion: Criterion, keep: int, by_size: bool, method: Method
+def plan_search(
+    problem: Problem,
+    objective: Objective,
+    criterion: Criterion,
+    keep: int,
+    by_size: bool,
+    method: Method,
 ) -> SubsetJob:
     allowed = problem.constraints
-    objective = problem.objective(criterion)
     barred = [math.isnan(penalty) for penalty in objective.penalty.tolist()]
     forced_slopes = len(problem.columns_of(list(members(allowed.taken))))
     if barred[min(forced_slopes + allowed.min_size - allowed.taken.bit_count(), problem.rank)]:

@@ -14,7 +14,7 @@ from fastsel.kernels.jit import Ints
 from fastsel.kernels.leaderboard import leaders
 from fastsel.kernels.search import WORK, Search
 from fastsel.kernels.tree import FREE
-from fastsel.methods.walking import walk_for
+from fastsel.methods.workers import walk_for
 from fastsel.problem import Problem
 
 _PYTHON_COST = 5e-6  # seconds for each node

@@ -1,7 +1,8 @@
-"""What every search of the subset tree shares: workers, slices of work, and the size limit."""
+"""What every walk of the subset tree shares: its workers, its progress, and the size limit."""
 
 import math
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
@@ -10,22 +11,24 @@ from fastsel.counting import SubsetCounter, describe_count
 from fastsel.errors import InputError
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints
-from fastsel.kernels.leaderboard import CLOSED, new_board
+from fastsel.kernels.leaderboard import CLOSED
 from fastsel.kernels.loss import Objective
-from fastsel.kernels.search import Goal, Search, new_search
+from fastsel.kernels.search import Goal
 from fastsel.kernels.sweeps import MOST_COLUMNS
-from fastsel.kernels.walker import walk
+from fastsel.methods.workers import NewWorker, Plan, Searcher, Worker, run_errand
+from fastsel.portable import Errand, Findings, Identity, Portable
 from fastsel.problem import Problem
 from fastsel.runtime import Job
 
 MOST_MODELS_LOG2 = 50  # days on a desktop
 _MODELS_A_SECOND = 3e9  # on one core; only to say how long a refused search would take
 _BRIEF_STEP = 0.005  # seconds
-UNLIMITED = 1 << 60
 
 
-class TreeJob(Job):
-    """A job whose tasks are nodes of the subset tree. Each thread borrows a worker's state."""
+class TreeJob(Job, Portable):
+    """A job whose tasks are nodes of the subset tree. Each thread borrows a worker."""
+
+    new_worker: NewWorker = Searcher
 
     def __init__(
         self, problem: Problem, objective: Objective, contests: int, keep: int, prune: bool = False
@@ -35,16 +38,17 @@ class TreeJob(Job):
         halt = np.zeros(1, np.int64)
         sst, cliques = problem.design.sst, _cliques(problem)
         self.goal = Goal(columns, self.terms, problem.rank, prune, sst, halt, cliques)
+        self.root = problem.node(problem.constraints.taken, problem.constraints.free)
         self.limit = self._open_limits()
-        self.workers: list[Search] = []
-        self._idle: list[Search] = []
-        # Each slice starts by forming a cross-product, which must not be most of its work.
+        self.workers: list[Worker] = []
+        self._idle: list[Worker] = []
         count, rows = columns.values.shape
         max_size = problem.constraints.max_size
         products = count if max_size > 1 and count <= MOST_COLUMNS else 16
         inverted = count**3 if prune and max_size > 3 and count <= rows else 0
         self.start_up = 2e-11 * (rows * count * products + 2 * inverted)
         self.is_brief = self.start_up < _BRIEF_STEP
+        self.plan = Plan(self.goal, objective, contests, keep, problem.words, self.start_up)
 
     def _open_limits(self) -> Floats:
         allowed, first = self.problem.constraints, self.terms.first
@@ -68,18 +72,46 @@ class TreeJob(Job):
 
     def advance(self, tasks: Ints, seconds: float) -> Ints:
         try:
-            search = self._idle.pop()
+            worker = self._idle.pop()
         except IndexError:
-            words = self.problem.words
-            board = new_board(self.objective, self.limit, self.contests, self.keep, words)
-            search = new_search(self.goal, board)
-            self.workers.append(search)
-        left = self.work(search, tasks, seconds)
-        self._idle.append(search)
+            worker = self.new_worker(self.plan, self.limit)
+            self.workers.append(worker)
+        left = self.work(worker, tasks, seconds)
+        self._idle.append(worker)
         return left
 
-    def work(self, search: Search, tasks: Ints, seconds: float) -> Ints:
-        return walk_for(search, tasks, seconds + 10 * self.start_up)
+    def work(self, worker: Worker, tasks: Ints, seconds: float) -> Ints:
+        return worker.advance(tasks, seconds)
+
+    def errand(self) -> Errand:
+        return Errand(run_errand, (self.new_worker, self.plan), self.limit)
+
+    def findings(self) -> Findings:
+        if len(self.workers) == 1:
+            return self.workers[0].findings()
+        merged = self.new_worker(self.plan, self.limit)
+        for worker in self.workers:
+            merged.absorb(worker.findings())
+        return merged.findings()
+
+    def absorb(self, findings: Findings) -> None:
+        self.workers[0].absorb(findings)
+
+    def identity(self) -> Identity:
+        design, allowed = self.problem.design, self.problem.constraints
+        options: dict[str, Any] = {
+            "terms": [design.terms, self.terms.first.tolist()],
+            "constraints": [
+                *map(hex, (allowed.taken, allowed.free)),
+                allowed.min_size,
+                allowed.max_size,
+                [[term, *map(hex, rule)] for term, rule in sorted(allowed.rules.items())],
+            ],
+        }
+        values = self.goal.columns.values
+        probe = np.sin(np.arange(1.0, len(values) + 1)) / math.sqrt(len(values))
+        sizes = np.log([design.n, design.sst or 1.0])
+        return Identity(options, np.concatenate([sizes, values @ (probe @ values)]))
 
     def halt(self) -> None:
         super().halt()
@@ -114,15 +146,6 @@ def _cliques(problem: Problem) -> Ints:
             clique[term], unplaced = first, unplaced ^ 1 << term
             candidates &= bars.get(term, 0)
     return clique
-
-
-def walk_for(
-    search: Search, nodes: Ints, seconds: float, visits: int = UNLIMITED, largest: int = UNLIMITED
-) -> Ints:
-    """The nodes left after a call of the walker."""
-    stack = np.empty((len(nodes) + len(search.lowest) + 1, *nodes.shape[1:]), np.int64)
-    stack[: len(nodes)] = nodes
-    return stack[: walk(search, stack, len(nodes), int(1e9 * seconds), visits, largest)]
 
 
 def refuse_endless(count: int, alternative: str) -> None:

@@ -55,32 +55,10 @@ class Models(Sequence[Model]):
         return f"<{len(self):,} models>"
 
 
-class Collection(Immutable):
-    """Models of one response, of which `criterion` picks `best`. Arrays have a row for each."""
+class Result(Immutable):
+    """What a result says of the data that it came from."""
 
-    criterion: Criterion
     _problem: Problem
-    _entries: Entries
-    _built: dict[int, Model]
-    _usual_plot = "criterion"
-
-    def __init__(self, problem: Problem, criterion: Criterion, entries: Entries) -> None:
-        """`entries` has each model's mask, SLOPES and SSE, and is kept."""
-        entries.rows[:, CONTEST], entries.rows[:, TAG] = 0, np.arange(len(entries.rows))
-        self._set(_problem=problem, criterion=criterion, _entries=entries, _built={})
-
-    def __len__(self) -> int:
-        return len(self._entries.rows)
-
-    @cached_property
-    def support(self) -> NDArray[np.bool_]:
-        """Models × terms; True where the term is in."""
-        return read_only(bits.unpack(self._entries.masks, len(self.terms)))
-
-    @cached_property
-    def sse(self) -> Floats:
-        """The (weighted) sums of squared residuals."""
-        return read_only(self._entries.rows[:, SSE] * self._problem.design.sst)
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -105,6 +83,33 @@ class Collection(Immutable):
     def notes(self) -> tuple[str, ...]:
         """What was done with the data or the defaults, as printed above the table."""
         return tuple(self._problem.notes)
+
+
+class Collection(Result):
+    """Models of one response, of which `criterion` picks `best`. Arrays have a row for each."""
+
+    criterion: Criterion
+    _entries: Entries
+    _built: dict[int, Model]
+    _usual_plot = "criterion"
+
+    def __init__(self, problem: Problem, criterion: Criterion, entries: Entries) -> None:
+        """`entries` has each model's mask, SLOPES and SSE, and is kept."""
+        entries.rows[:, CONTEST], entries.rows[:, TAG] = 0, np.arange(len(entries.rows))
+        self._set(_problem=problem, criterion=criterion, _entries=entries, _built={})
+
+    def __len__(self) -> int:
+        return len(self._entries.rows)
+
+    @cached_property
+    def support(self) -> NDArray[np.bool_]:
+        """Models × terms; True where the term is in."""
+        return read_only(bits.unpack(self._entries.masks, len(self.terms)))
+
+    @cached_property
+    def sse(self) -> Floats:
+        """The (weighted) sums of squared residuals."""
+        return read_only(self._entries.rows[:, SSE] * self._problem.design.sst)
 
     @property
     def models(self) -> Sequence[Model]:

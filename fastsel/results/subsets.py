@@ -76,8 +76,7 @@ class Subsets(Collection):
             ]
         columns["Terms"] = [text.term_list(self._terms_of(row), design.intercept) for row in rows]
         lines = text.table(list(columns), zip(*columns.values(), strict=True), ["Terms"])
-        if len(rows) < len(self):
-            lines.append(f"... and {len(self) - len(rows):,} more; to_frame() has them all")
+        lines += text.rest(len(self) - len(rows))
         legend = "* the best of these models by that criterion"
         return text.joined([*self._heading(), *self.notes, "", *lines, "", legend])
 

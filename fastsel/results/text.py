@@ -60,6 +60,11 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence
     return lines
 
 
+def rest(count: int) -> list[str]:
+    """A line for the rows left out of a table, if any were."""
+    return [f"... and {count:,} more; to_frame() has them all"] * (count > 0)
+
+
 def numbers(values: Iterable[float], digits: int = 7) -> list[str]:
     """One column, with its decimal points in line unless its values differ vastly in size."""
     values = list(values)
