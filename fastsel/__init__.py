@@ -6,6 +6,7 @@ from fastsel.errors import ConvergenceError, InputError, MissingRowsWarning
 from fastsel.methods.averaging import model_average
 from fastsel.methods.fit import fit
 from fastsel.methods.lasso import lars, lasso, lasso_path
+from fastsel.methods.many import best_models_many, best_subsets_many
 from fastsel.methods.shapley import shapley_r2
 from fastsel.methods.sse import all_sse, iter_sse
 from fastsel.methods.stepwise import backward, forward, maxr, minr, stepwise
@@ -13,6 +14,7 @@ from fastsel.methods.subsets import best_models, best_subsets
 from fastsel.methods.sweep import Sweep
 from fastsel.methods.validation import cross_validate
 from fastsel.results.average import Average
+from fastsel.results.many import ManySubsets
 from fastsel.results.model import Model
 from fastsel.results.path import Path, PathStep
 from fastsel.results.shapley import Shapley
@@ -30,6 +32,7 @@ __all__ = [
     "Design",
     "InputError",
     "LassoModel",
+    "ManySubsets",
     "MissingRowsWarning",
     "Model",
     "Path",
@@ -42,7 +45,9 @@ __all__ = [
     "all_sse",
     "backward",
     "best_models",
+    "best_models_many",
     "best_subsets",
+    "best_subsets_many",
     "cross_validate",
     "datasets",
     "fit",

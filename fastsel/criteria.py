@@ -133,10 +133,10 @@ class Yardstick(NamedTuple):
         if criterion == "sawa_bic":
             shape, penalty = SAWA, p.copy()
         elif criterion == "cp":
-            shape, penalty = ADDED_TO_SSE, (_cp(bare._replace(sse=0.0)) + n) * variance
+            shape, penalty = ADDED_TO_SSE, _cp(bare._replace(sse=0.0)) + n
         elif criterion in ("r2", "adjr2"):
             penalty = np.log(1 - _evaluate(criterion, bare) + 0 * p)
         else:
             penalty = _evaluate(criterion, bare) / (1 if criterion == "aicc" else n)
         penalty[max(math.ceil(n) - i, 0) :] = np.nan  # a fit with p >= n never wins
-        return Objective(shape, penalty, n, variance)
+        return Objective(shape, penalty, n, np.array([variance]))

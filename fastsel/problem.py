@@ -1,5 +1,6 @@
 """A selection problem: a design, the subsets that are allowed, and the yardstick to judge them."""
 
+import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -79,13 +80,18 @@ class Problem:
             self.notes.append(f"Never chosen, having no degrees of freedom (rank 0): {never}.")
 
     @cached_property
-    def _full_fit(self) -> tuple[int, float]:
+    def _full_fit(self) -> tuple[Ints, float]:
         fit = self.design.least_squares([c for columns in self._candidates for c in columns])
-        return len(fit.columns), fit.relative_sse
+        return fit.columns, fit.relative_sse
+
+    @property
+    def full_columns(self) -> Ints:
+        """Independent columns that span all the terms that are not excluded."""
+        return self._full_fit[0]
 
     @property
     def rank(self) -> int:
-        return self._full_fit[0]
+        return len(self._full_fit[0])
 
     @property
     def full_sse(self) -> float:
@@ -102,6 +108,14 @@ class Problem:
         if s2 is None:
             s2 = self.full_sse * design.sst / self.residual_df if self.residual_df > 0 else math.nan
         return Yardstick(design.n, design.sst, s2, design.intercept, len(self._candidates))
+
+    def for_response(self, design: Design) -> "Problem":
+        """The same problem on a design that differs only in y."""
+        other = copy.copy(self)
+        other.design, other._objectives = design, {}
+        for of_response in ("_full_fit", "yardstick"):
+            vars(other).pop(of_response, None)
+        return other
 
     def _limit_size(self, most: int) -> None:
         if most < self.constraints.max_size:

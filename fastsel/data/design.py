@@ -20,7 +20,7 @@ from fastsel.errors import InputError, suggestion
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.names import FormulaNames, Name, Names, Selection
 
-_RESPONSE_RANGE = 1e-150, 1e150  # its squares must fit in a float64
+RESPONSE_RANGE = 1e-150, 1e150  # its squares must fit in a float64
 _LARGEST_SLOPE = 1e305
 _SAFE_WEIGHT_RATIO = 1e16
 
@@ -184,7 +184,7 @@ class Design:
         if not math.isfinite(sum(magnitude.tolist())):
             name = (*self.columns, self.response)[np.isfinite(magnitude).argmin()]
             raise InputError(f"the values of {name!r} are too large for float64 sums; rescale them")
-        low, high = _RESPONSE_RANGE
+        low, high = RESPONSE_RANGE
         *norms, norm = self.reduced.norms.tolist()
         if norm and not low < norm < high:
             raise InputError(
@@ -298,11 +298,13 @@ class Design:
         )
 
 
+def data_options(options: Any) -> Any:
+    return {name: value for name, value in options.items() if name in DataOptions.__optional_keys__}
+
+
 def as_design(data: Any, y: Any, options: Any) -> Design:
     """The design that a function was given, or a new one from its data and data options."""
-    given: Any = {
-        name: value for name, value in options.items() if name in DataOptions.__optional_keys__
-    }
+    given = data_options(options)
     if not isinstance(data, Design):
         return Design(data, y, **given)
     if extra := [name for name, value in {"y": y, **given}.items() if value is not None]:

@@ -71,7 +71,7 @@ class Piece(NamedTuple):
     def norms(self) -> Floats:
         """Of X and y, uncentred."""
         ones = int(self.intercept)
-        return _column_norms(self.factor[:, ones:] + ones * self.factor[:, :1] * self.shift)
+        return column_norms(self.factor[:, ones:] + ones * self.factor[:, :1] * self.shift)
 
     def reduced(self) -> Reduced:
         factor, shift, weight, most_t = self
@@ -117,7 +117,7 @@ def merge_pieces(pieces: Sequence[Piece]) -> Piece:
     return Piece(triangle_of(stack), shift, float(weights.sum()))
 
 
-def _column_norms(matrix: Floats) -> Floats:
+def column_norms(matrix: Floats) -> Floats:
     """hypot forms no square, so none overflows; but it is slow."""
     if matrix.size > _CHEAP_HYPOT:
         squares = np.einsum("ij,ij->j", matrix, matrix)
@@ -131,7 +131,7 @@ def _column_norms(matrix: Floats) -> Floats:
 def _scaled(
     centred: Floats, means: Floats, remainders: Floats, root_weight: float, most_t: float
 ) -> Reduced:
-    norms = _column_norms(centred)
+    norms = column_norms(centred)
     uncentred = np.hypot(norms, means * root_weight)
     divisors = norms
     varies = norms > 2 * RANK_TOLERANCE * uncentred

@@ -29,9 +29,9 @@ def factorise(rows: Rows, shift: Floats, intercept: bool) -> tuple[Floats, float
 
     It is a triangle; or if the rows are few, they themselves, with only the first column cleared.
     """
-    read, used = partial(_weighted_blocks, rows, shift, intercept), rows.used
+    read, used = partial(weighted_blocks, rows, shift, intercept), rows.used
     if used <= rows.width:
-        factor = _stacked(read(), used)
+        factor = stacked(read(), used)
         if intercept:
             _reflect_first_column(factor)
         return factor, math.inf
@@ -44,7 +44,7 @@ def factorise(rows: Rows, shift: Floats, intercept: bool) -> tuple[Floats, float
 
 def cross_product(rows: Rows, shift: Floats, intercept: bool, in_all: int) -> Floats:
     """Its upper triangle, with zeros below. `in_all` counts the rows of this and similar calls."""
-    blocks = _weighted_blocks(rows, shift, intercept)
+    blocks = weighted_blocks(rows, shift, intercept)
     return _cross_product(blocks, in_all, rows.width + intercept).cleared()
 
 
@@ -63,7 +63,7 @@ def cross_products(rows: Rows, shift: Floats, intercept: bool, labels: Numbers) 
     return [product.cleared() for product in products]
 
 
-def _weighted_blocks(rows: Rows, shift: Floats, intercept: bool) -> Iterator[Floats]:
+def weighted_blocks(rows: Rows, shift: Floats, intercept: bool) -> Iterator[Floats]:
     return (_weighted(rows, block, which, intercept) for block, which in rows.blocks(shift))
 
 
@@ -73,7 +73,7 @@ def _weighted(rows: Rows, block: Floats, which: slice | Ints, intercept: bool) -
     return block if intercept else block[:, 1:]
 
 
-def _stacked(blocks: Iterator[Floats], used: int) -> Floats:
+def stacked(blocks: Iterator[Floats], used: int) -> Floats:
     """The blocks as one matrix, stored by columns."""
     first = next(blocks)
     if len(first) == used:

@@ -1,1 +1,20 @@
-"""Compiled routines. They take and return arrays, and know nothing of names, frames or threads."""
+"""The compiled core. The names here are stable, and a caller's own `@njit` code can call them.
+
+They work on a factor: a matrix R whose R'R is the cross-product of [X y], with y last. Every other
+module in this package is private.
+"""
+
+from fastsel.kernels.primitives import add, coefficients, drop, factorise, sse, sweep
+from fastsel.kernels.searches import all_sse, best_subsets, workspace
+
+__all__ = [
+    "add",
+    "all_sse",
+    "best_subsets",
+    "coefficients",
+    "drop",
+    "factorise",
+    "sse",
+    "sweep",
+    "workspace",
+]

@@ -1,4 +1,4 @@
-"""The two decorators that compile every kernel, and the cache behind them."""
+"""The decorators that compile every kernel, and the cache behind them."""
 
 import functools
 import hashlib
@@ -26,12 +26,18 @@ def kernel(function: Function) -> Function:
     return function
 
 
-def entry_point(function: Function) -> Function:
+def entry_point(function: Function, allocates: bool = False) -> Function:
     """Compile `function` for calls from Python: on first use, cached on disk, without the GIL."""
-    dispatcher = numba.njit(nogil=True, pipeline_class=ProgramCompiler, **OPTIONS)(function)
+    options = OPTIONS | {"_nrt": allocates}
+    dispatcher = numba.njit(nogil=True, pipeline_class=ProgramCompiler, **options)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher._cache = _PackageCache(function)
     return cast(Function, dispatcher)
+
+
+def public(function: Function) -> Function:
+    """An entry point for other people's code, which may return new arrays and raise errors."""
+    return entry_point(function, allocates=True)
 
 
 class _PackageCache(FunctionCache):  # type: ignore[misc]

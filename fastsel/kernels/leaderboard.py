@@ -22,9 +22,11 @@ from fastsel.kernels.ranking import (
     SSE,
     Entries,
     end_of_ties,
+    rank_first,
     set_loss,
     sort,
     sort_distinct,
+    swap,
     tie_width,
     wins_tie,
 )
@@ -78,6 +80,29 @@ def leaders(board: Board) -> Ints:
     loss, starts = board.entries.rows[:, LOSS], range(0, len(board.entries.rows), board.capacity)
     spans = zip(starts, board.contests[:, _STOP].tolist(), strict=True)
     return board.entries.masks[[a + loss[a:b].argmin() for a, b in spans if a < b]]
+
+
+@kernel
+def reopen(board: Board, limit: Floats) -> None:
+    """Empty the board, and give it these limits."""
+    for contest in range(len(board.contests)):
+        state, start = board.contests[contest], contest * board.capacity
+        state[_STOP], state[_TIDY_AT], state[_LAST_TIE] = start, start + board.keep, -1
+    for size in range(len(limit)):
+        for extra in range(limit.shape[1]):
+            board.limit[size, extra] = board.strict_limit[size, extra] = limit[size, extra]
+    bits.clear(board.loses_ties)
+
+
+@kernel
+def close(board: Board) -> int:
+    """Move the models that place to the front, in order, and return their number."""
+    count = 0
+    for contest in range(len(board.contests)):
+        for entry in range(contest * board.capacity, board.contests[contest, _STOP]):
+            swap(board.entries, count, entry)
+            count += 1
+    return rank_first(board.objective, board.entries, count, board.keep)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from fastsel.kernels.jit import Floats, kernel
 
 ADDED_TO_LOG = 0  # ln(SSE) + penalty
-ADDED_TO_SSE = 1  # ln(SSE + penalty)
+ADDED_TO_SSE = 1  # ln(SSE + penalty·variance)
 SAWA = 2  # ln(SSE) + sawa_penalty / n, with p as the penalty
 
 _BEYOND_SST = 2.0
@@ -21,7 +21,7 @@ class Objective(NamedTuple):
     shape: int
     penalty: Floats  # by the number of slopes; NaN where the criterion may not win
     n: float
-    variance: float  # s² / SST
+    variance: Floats  # [0] is s² / SST; in an array, so that it can change with the response
     offset: float = 0.0  # added to every SSE first, as a g-prior does
 
 
@@ -40,9 +40,9 @@ def loss_of(objective: Objective, slopes: int, sse: float) -> float:
     if math.isnan(penalty):
         return math.log(sse)
     if objective.shape == ADDED_TO_SSE:
-        return math.log(sse + penalty)
+        return math.log(sse + penalty * objective.variance[0])
     if objective.shape == SAWA:
-        penalty = sawa_penalty(penalty, objective.n * objective.variance / sse) / objective.n
+        penalty = sawa_penalty(penalty, objective.n * objective.variance[0] / sse) / objective.n
     return float(math.log(sse) + penalty)
 
 
@@ -53,7 +53,7 @@ def local_minimum(objective: Objective, slopes: int) -> float:
     discriminant = width * width - 4 * objective.n
     if objective.shape != SAWA or not discriminant > 0:
         return 0.0
-    return float(objective.variance * (width + math.sqrt(discriminant)))
+    return float(objective.variance[0] * (width + math.sqrt(discriminant)))
 
 
 @kernel
@@ -73,7 +73,7 @@ def largest_sse(objective: Objective, slopes: int, loss: float) -> float:
     if objective.shape == ADDED_TO_LOG:
         return math.exp(loss - penalty) - objective.offset
     if objective.shape == ADDED_TO_SSE:
-        return float(max(math.exp(loss) - penalty, 0.0))
+        return float(max(math.exp(loss) - penalty * objective.variance[0], 0.0))
     low, high = 0.0, _BEYOND_SST
     while high - low > 1e-14 * high and loss > -math.inf:
         middle = 0.5 * (low + high)

@@ -57,7 +57,7 @@ def _before(entries: Entries, a: int, b: int, first_field: int) -> bool:
 
 
 @kernel
-def _swap(entries: Entries, a: int, b: int) -> None:
+def swap(entries: Entries, a: int, b: int) -> None:
     rows, masks = entries.rows, entries.masks
     for field in range(FIELDS):
         rows[a, field], rows[b, field] = rows[b, field], rows[a, field]
@@ -75,7 +75,7 @@ def sort(entries: Entries, start: int, stop: int, first_field: int) -> None:
             unbuilt -= 1
         else:
             length -= 1
-            _swap(entries, start, start + length)
+            swap(entries, start, start + length)
         parent = unbuilt
         while 2 * parent + 1 < length:
             child = 2 * parent + 1
@@ -83,7 +83,7 @@ def sort(entries: Entries, start: int, stop: int, first_field: int) -> None:
                 child += _before(entries, start + child, start + child + 1, first_field)
             if not _before(entries, start + parent, start + child, first_field):
                 break
-            _swap(entries, start + parent, start + child)
+            swap(entries, start + parent, start + child)
             parent = child
 
 
@@ -94,7 +94,7 @@ def sort_distinct(entries: Entries, start: int, stop: int) -> int:
     end = min(start + 1, stop)
     for entry in range(start + 1, stop):
         if _before(entries, end - 1, entry, CONTEST):
-            _swap(entries, end, entry)
+            swap(entries, end, entry)
             end += 1
     return end
 
@@ -120,10 +120,15 @@ def rank(objective: Objective, entries: Entries, keep: int) -> int:
 
     CONTEST, SLOPES and SSE must be set.
     """
-    rows = entries.rows
-    for entry in range(len(rows)):
-        set_loss(objective, rows[entry])
-    stop = sort_distinct(entries, 0, len(rows))
+    for entry in range(len(entries.rows)):
+        set_loss(objective, entries.rows[entry])
+    return rank_first(objective, entries, len(entries.rows), keep)
+
+
+@kernel
+def rank_first(objective: Objective, entries: Entries, count: int, keep: int) -> int:
+    """`rank`, for the first `count` entries, whose losses are set."""
+    rows, stop = entries.rows, sort_distinct(entries, 0, count)
     first = kept = place = 0
     contest = -1.0
     while first < stop:
@@ -132,7 +137,7 @@ def rank(objective: Objective, entries: Entries, keep: int) -> int:
         if rows[first, CONTEST] != contest:
             contest, place = rows[first, CONTEST], 0
         for entry in range(first, min(end, first + keep - place)):
-            _swap(entries, kept, entry)
+            swap(entries, kept, entry)
             kept += 1
             place += 1
         first = end

@@ -7,12 +7,15 @@ and what is left can go to any worker.
 from fastsel.kernels import bits
 from fastsel.kernels.bounds import narrow
 from fastsel.kernels.children import sweep_children
-from fastsel.kernels.jit import Ints, entry_point, kernel
+from fastsel.kernels.jit import Floats, Ints, entry_point, kernel
+from fastsel.kernels.leaderboard import reopen
 from fastsel.kernels.orthogonal_step import orthogonal_step
 from fastsel.kernels.search import DONE, NODES, WORK, Search, open_room
 from fastsel.kernels.sweep_step import sweep_step
 from fastsel.kernels.sweeps import ABSENT, INVERTED, LARGEST, STATE
-from fastsel.kernels.tree import FREE, TAKEN, is_exhausted, split
+from fastsel.kernels.tree import FREE, TAKEN, copy_node, is_exhausted, split
+
+UNLIMITED = 1 << 60
 
 
 @entry_point
@@ -23,11 +26,13 @@ def walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, larg
     at most `largest` terms. `nodes` is overwritten, and needs a spare place for each size allowed,
     and one more.
     """
-    return _walk(search, nodes, count, effort, visits, largest)
+    return walk_nodes(search, nodes, count, effort, visits, largest)
 
 
 @kernel
-def _walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, largest: int) -> int:
+def walk_nodes(
+    search: Search, nodes: Ints, count: int, effort: int, visits: int, largest: int
+) -> int:
     """Apart from the entry point, which would copy `search` for each kernel that it calls."""
     levels, spent = search.sweeps.levels, search.spent
     spent[WORK] = spent[NODES] = 0
@@ -63,3 +68,12 @@ def _walk(search: Search, nodes: Ints, count: int, effort: int, visits: int, lar
             absent = levels[level, STATE] == ABSENT
             top += absent or sweep_children(search, node, nodes[top + 1], level, room)
     return top + 1
+
+
+@kernel
+def walk_afresh(search: Search, limit: Floats, root: Ints, stack: Ints) -> bool:
+    """A whole search with a used workspace, whose columns may have changed. False if halted."""
+    search.qr.column[0] = -1
+    reopen(search.board, limit)
+    copy_node(stack[0], root)
+    return walk_nodes(search, stack, 1, UNLIMITED, UNLIMITED, UNLIMITED) == 0

@@ -34,11 +34,10 @@ def shapley_r2(data: Any, y: Any = None, **options: Unpack[ShapleyOptions]) -> S
     refuse_unknown(options, ShapleyOptions)
     runner = Runner(options)
     forced: Any = {name: options.get(name) for name in ("include", "exclude")}
-    problem = Problem(as_design(data, y, options), forced, None)
+    problem = Problem(as_design(data, y, options), forced, None, cap_at_rank=False)
     _refuse_ordered_terms(problem)
     allowed = problem.constraints
     refuse_endless(1 << allowed.free.bit_count(), "pass fewer predictors, or join some in groups")
-    problem.constraints = allowed._replace(max_size=(allowed.taken | allowed.free).bit_count())
     job = _ShapleyJob(problem)
     with runner:
         runner.finish(job, job.root)

@@ -9,7 +9,7 @@ from fastsel.constraints import as_set, members
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.leaderboard import held
-from fastsel.kernels.loss import SAWA, Objective
+from fastsel.kernels.loss import ADDED_TO_LOG, Objective
 from fastsel.kernels.ranking import SSE, Entries, rank
 from fastsel.kernels.search import NODES, WORK, Search
 from fastsel.methods.swaps import Swaps
@@ -102,7 +102,7 @@ class SubsetJob(TreeJob):
         shape, penalty, _, variance, _ = self.objective
         options |= {"method": "best_subsets" if self.contests > 1 else "best_models"}
         options |= {"nbest or top": self.keep, "criterion": shape}
-        used = [variance] if shape == SAWA else []
+        used = variance[: shape != ADDED_TO_LOG]
         return Identity(options, np.concatenate([data, np.nan_to_num(penalty, nan=-1.0), used]))
 
     def results(self, left: Ints, hurry: bool = False) -> tuple[Entries, Floats | None]:

@@ -19,6 +19,7 @@ from fastsel.runtime import LongRunOptions, Runner
 
 Method = Literal["auto", "enumerate", "bound"]
 MOST_KEPT = 10_000_000
+NO_MODEL = "no subset of independent terms meets all the constraints"
 _WITHIN_REACH = (
     "fastsel: the best models so far are this exception's .result"
     " (at a prompt, sys.last_value.result)"
@@ -64,7 +65,7 @@ def best_subsets(
 
     Ctrl-C raises KeyboardInterrupt, with the models so far as its `result`.
     """
-    return _search(data, y, whole_number("nbest", nbest, 1), True, criterion, method, options)
+    return search(data, y, whole_number("nbest", nbest, 1), True, criterion, method, options)
 
 
 def best_models(
@@ -77,10 +78,10 @@ def best_models(
     **options: Unpack[SearchOptions],
 ) -> Subsets:
     """The `top` models of any size by the criterion, best first. Options are `best_subsets`'s."""
-    return _search(data, y, whole_number("top", top, 1), False, criterion, method, options)
+    return search(data, y, whole_number("top", top, 1), False, criterion, method, options)
 
 
-def _search(
+def search(
     data: Any,
     y: Any,
     keep: int,
@@ -105,7 +106,7 @@ def _search(
     job = plan_search(problem, problem.objective(criterion), criterion, keep, by_size, method)
     job.nodes_left = max_nodes
     if runner.time_limit == math.inf and max_nodes is None:
-        _refuse_endless(job)
+        refuse_endless_search(job)
 
     try:
         with runner:
@@ -125,14 +126,14 @@ def found_by(job: SubsetJob, left: Ints) -> tuple[Entries, Floats | None]:
     found, gaps = job.results(left)
     if not len(found.rows):
         raise InputError(
-            "no subset of independent terms meets all the constraints"
+            NO_MODEL
             if gaps is None
             else "no allowed model was found within the limit; raise time_limit or max_nodes"
         )
     return found, gaps
 
 
-def _refuse_endless(job: SubsetJob) -> None:
+def refuse_endless_search(job: SubsetJob) -> None:
     problem = job.problem
     if problem.constraints.free.bit_count() <= MOST_MODELS_LOG2:
         return

@@ -13,10 +13,9 @@ from fastsel.kernels.leaderboard import held, new_board
 from fastsel.kernels.loss import Objective
 from fastsel.kernels.search import Goal, Search, new_search
 from fastsel.kernels.tree import TAKEN
-from fastsel.kernels.walker import walk
+from fastsel.kernels.walker import UNLIMITED, walk
 from fastsel.portable import Findings
 
-UNLIMITED = 1 << 60
 _REMOTE_STEP = 0.01  # seconds between looks at the clock
 
 
