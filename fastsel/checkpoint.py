@@ -1,10 +1,10 @@
 """A job's state in a file: a zip of plain arrays, replaced whole, and tied to its job."""
 
+import hashlib
 import json
 import os
 import tempfile
 import time
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,7 @@ class Checkpoint:
         header = json.dumps({"format": FORMAT, "version": VERSION, "options": options})
         arrays: dict[str, Any] = {"header": np.array(header.encode()), "data": data, "left": left}
         arrays |= job.findings()
+        arrays["digest"] = _digest(arrays)
         try:
             with tempfile.TemporaryDirectory(".tmp", self._path.name, self._path.parent) as folder:
                 with (draft := Path(folder, "draft")).open("wb") as file:
@@ -61,19 +62,17 @@ class Checkpoint:
 
     def _read(self) -> Findings:
         try:
-            with zipfile.ZipFile(self._path) as archive:
-                if archive.testzip() is not None:
-                    raise self._refusal("is damaged")
-            with np.load(self._path, allow_pickle=False) as arrays:
-                found = dict(arrays)
+            with self._path.open("rb") as file:
+                found = dict(np.load(file, allow_pickle=False))
+            is_whole = found.pop("digest") == _digest(found)
             header = json.loads(found.pop("header").item())
             kind, version, options = header["format"], header["version"], header["options"]
-        except InputError:
-            raise
         except Exception as error:  # a damaged zip can raise nearly anything
             raise self._refusal("is damaged, or is not a checkpoint") from error
         if kind != FORMAT or version != VERSION:
             raise self._refusal(f"has version {version}, and this fastsel reads version {VERSION}")
+        if not is_whole:
+            raise self._refusal("is damaged")
         own = json.loads(json.dumps(self._identity.options))
         if changed := [name for name in own | options if own.get(name) != options.get(name)]:
             raise self._refusal(f"belongs to a run that differs in {listing(changed)}")
@@ -87,3 +86,11 @@ class Checkpoint:
             f"the checkpoint {self._name!r} {reason}; it was left as it is, so give another path"
             " or remove it"
         )
+
+
+def _digest(arrays: Findings) -> Any:
+    """A zip checks each array that it lists, but not the list."""
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.str} {list(array.shape)}".encode() + array.tobytes())
+    return np.array(digest.hexdigest().encode())

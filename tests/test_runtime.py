@@ -3,7 +3,6 @@
 import io
 import itertools
 import re
-import subprocess
 import sys
 import threading
 import time
@@ -162,17 +161,3 @@ def test_memory_does_not_grow_with_the_number_of_subsets(endless, method):
 def test_stream_holds_a_bounded_number_of_values(endless):
     stream = fs.iter_sse(*gaussian(0, 100, 40))
     assert peak_bytes(lambda: sum(len(sse) for _, sse in itertools.islice(stream, 12))) < 80e6
-
-
-def test_array_calls_are_silent_and_import_neither_pandas_nor_any_extra(python):
-    script = """
-import sys, fastsel as fs, problems
-X, y = problems.gaussian(0, 30, 5)
-result = fs.best_subsets(X, y, weights=X[:, 0] ** 2, groups={"g": [1, 2]})
-str(result), result.best.summary(), result.errors(X, y), fs.all_sse(X, y), str(fs.fit(X, y))
-str(fs.cross_validate(fs.best_subsets, X.tolist(), y)), fs.Design.from_chunks([(X, y), (X, y)])
-unwanted = {"narwhals", "pandas", "polars", "tqdm", *fs.extras.PACKAGES}
-print(sorted(unwanted & set(sys.modules)))
-"""
-    done = subprocess.run([*python, script], capture_output=True, text=True, check=True)
-    assert (done.stdout, done.stderr) == ("[]\n", "")

@@ -18,7 +18,7 @@ from fastsel.methods.validation import cross_validate
 
 __all__ = ["main"]
 
-NOT_CONVERGED, BAD_INPUT = 1, 2
+UNFINISHED, BAD_INPUT = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
@@ -29,9 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: report("warning", str(message))
             _run(vars(build_parser().parse_args(argv)))
-    except (InputError, MissingExtraError, ConvergenceError) as error:
+    except (InputError, MissingExtraError, ConvergenceError, TimeoutError) as error:
         report("error", in_command_line_terms(str(error)))
-        return NOT_CONVERGED if isinstance(error, ConvergenceError) else BAD_INPUT
+        return UNFINISHED if isinstance(error, ConvergenceError | TimeoutError) else BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

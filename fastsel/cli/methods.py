@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from fastsel.cli.lasso import lasso
 from fastsel.cli.options import (
+    AVERAGING,
     COMPETITIVE,
     CONSTRAINTS,
     CRITERION,
     DATA,
     GRID,
+    LONG_RUNNING,
     MOVES,
     NBEST,
     ONE_MODEL,
@@ -20,10 +22,13 @@ from fastsel.cli.options import (
     SLSTAY,
     SOLVER,
     STEPS,
+    SUMMING,
     TOP,
     Options,
 )
+from fastsel.methods.averaging import model_average
 from fastsel.methods.lasso import lars
+from fastsel.methods.shapley import shapley_r2
 from fastsel.methods.stepwise import backward, forward, maxr, minr, stepwise
 from fastsel.methods.subsets import best_models, best_subsets
 
@@ -40,7 +45,11 @@ class Method(NamedTuple):
 
 
 def _subset_search(how_many: Options) -> dict[str, Options]:
-    return {"search": how_many | CRITERION | SEARCH, "constraints": CONSTRAINTS, "running": RUNNING}
+    return {
+        "search": how_many | CRITERION | SEARCH,
+        "constraints": CONSTRAINTS,
+        "running": LONG_RUNNING,
+    }
 
 
 def _stepping(rules: Options) -> dict[str, Options]:
@@ -66,5 +75,20 @@ METHODS = {
     "lars": Method(lars, "the path of least angle regression", _shrinking({})),
     "lasso": Method(
         lasso, "the lasso path, or one model on it", _shrinking(ONE_MODEL | GRID | SOLVER)
+    ),
+    "average": Method(
+        model_average,
+        "the Bayesian average of all the models",
+        {"weights of the models": AVERAGING, "constraints": CONSTRAINTS, "running": SUMMING},
+        predicts=False,
+    ),
+    "shapley": Method(
+        shapley_r2,
+        "each term's Shapley share of R2",
+        {
+            "constraints": {name: CONSTRAINTS[name] for name in ("include", "exclude")},
+            "running": SUMMING,
+        },
+        predicts=False,
     ),
 }

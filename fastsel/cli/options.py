@@ -40,6 +40,11 @@ def _count_or_name(text: str) -> int | str:
     return int(text) if text.lstrip("-").isdecimal() else text
 
 
+def _prior(text: str) -> Any:
+    parts = tuple(_name_or_number(part.strip()) for part in text.split(","))
+    return parts if len(parts) > 1 else parts[0]
+
+
 def _separator(text: str) -> str:
     return {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
 
@@ -118,6 +123,20 @@ RUNNING: Options = {
     "time_limit": _value("SECONDS", "stop then, with the best found so far", float),
 }
 
+LONG_RUNNING: Options = RUNNING | {
+    "checkpoint": _value("FILE", "save the work every few seconds; the same command resumes it")
+}
+SUMMING: Options = LONG_RUNNING | {"time_limit": _value("SECONDS", "give up then", float)}
+
+AVERAGING: Options = {
+    "g": _value("G", "of Zellner's prior (default: n)", float),
+    "model_prior": _value(
+        "PRIOR", "uniform (the default), each term's probability, or beta-binomial[,A,B]", _prior
+    ),
+    "criterion": _value("NAME", "weigh by sbc, aic or aicc, not by a g-prior", _name_or_number),
+    "top": _value("N", "most probable models to list (default: 10)", int),
+}
+
 VALIDATION: Options = {
     "cv": _value(
         "N|NAME",
@@ -167,5 +186,8 @@ OUTPUT: Options = {
     "format": {"choices": list(FORMATS), "help": "what to print (default: table)"},
     "coef": {"action": "store_true", "help": "add coefficients"},
     "plot": _value("FILE", "also save a picture, as .png, .pdf or .svg"),
-    "plot_kind": _value("KIND", "criterion, map, cp or coefs; with --cv, errors or folds"),
+    "plot_kind": _value(
+        "KIND",
+        "criterion, map, cp or coefs; with --cv, errors or folds; for average, inclusion or size",
+    ),
 }

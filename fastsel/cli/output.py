@@ -5,16 +5,22 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from fastsel.kernels.jit import Floats
+from fastsel.results.average import Average
 from fastsel.results.model import Model
 from fastsel.results.path import Path
+from fastsel.results.shapley import Shapley
 from fastsel.results.shrunken import LassoModel
 from fastsel.results.steps import Steps
 from fastsel.results.subsets import Subsets
 from fastsel.results.validation import CrossValidation
 
-Result = Subsets | Steps | Path | LassoModel | CrossValidation
+if TYPE_CHECKING:
+    import pandas as pd
+
+Result = Subsets | Steps | Path | LassoModel | CrossValidation | Average | Shapley
 
 # A spreadsheet may also start a cell at a semicolon, a tab or a line break.
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@])")
@@ -23,10 +29,20 @@ _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@])")
 def as_table(result: Result, coef: bool) -> str:
     if isinstance(result, Model):
         return result.summary()
-    return result.to_string() + (f"\n\n{result.best.summary()}" if coef else "")
+    return result.to_string() + (f"\n\n{_best(result).summary()}" if coef else "")
 
 
 def as_csv(result: Result, coef: bool) -> str:
+    if isinstance(result, Average | Shapley):
+        frame = result.to_frame().map(lambda cell: _inert(cell) if isinstance(cell, str) else cell)
+    else:
+        frame = _marked_frame(result, coef).rename(columns=_inert)
+    return frame.to_csv(index=False, lineterminator="\n").removesuffix("\n")
+
+
+def _marked_frame(
+    result: Subsets | Steps | Path | LassoModel | CrossValidation, coef: bool
+) -> "pd.DataFrame":
     frame = result.to_frame(coef).rename(columns={"best": "coef_best", "one_se": "coef_one_se"})
     if isinstance(result, Steps | Path):  # which may hold the same terms twice
         is_best = [step == result.best_step for step in range(len(result))]
@@ -42,15 +58,10 @@ def as_csv(result: Result, coef: bool) -> str:
         frame.insert(list(frame).index("sse"), "one_se", frame.index == result.one_se_index)
     for heading in ("terms", "entered", "removed") if isinstance(result, Path) else ("terms",):
         frame[heading] = [_inert(", ".join(names)) for names in frame[heading]]
-    return frame.rename(columns=_inert).to_csv(index=False, lineterminator="\n").removesuffix("\n")
+    return frame
 
 
 def as_json(result: Result, coef: bool) -> str:
-    models = result.to_frame().to_dict("records")
-    if coef:
-        fitted = [result] if isinstance(result, Model) else result.models
-        for row, model in zip(models, fitted, strict=True):
-            row.update(_coefficients(model, result))
     document = {
         "criterion": getattr(result, "criterion", None),
         "n": result.n,
@@ -58,12 +69,28 @@ def as_json(result: Result, coef: bool) -> str:
         **_outcome(result),
         "notes": result.notes,
         "best": _described(_best(result), result),
-        "models": models,
+        "models": _models(result, coef),
     }
     return json.dumps(_finite(document), indent=2, allow_nan=False)
 
 
+def _models(result: Result, coef: bool) -> list[dict[Any, Any]]:
+    if isinstance(result, Shapley):
+        return []
+    if isinstance(result, Average):
+        pairs = zip(result.models, result.probabilities.tolist(), strict=True)
+        return [{"probability": chance} | _described(model, result) for model, chance in pairs]
+    models = result.to_frame().to_dict("records")
+    if coef:
+        fitted = [result] if isinstance(result, Model) else result.models
+        for row, model in zip(models, fitted, strict=True):
+            row.update(_coefficients(model, result))
+    return models
+
+
 def _best(result: Result) -> Model:
+    if isinstance(result, Shapley):
+        return result.full
     return result if isinstance(result, Model) else result.best
 
 
@@ -77,6 +104,18 @@ def _outcome(result: Result) -> dict[str, Any]:
         chosen = {"best_index": result.best_index, "one_se_index": result.one_se_index}
         one_se = _described(result.one_se, result)
         return {"by": result.by, "folds": len(result.fold_errors), **chosen, "one_se": one_se}
+    if isinstance(result, Average):
+        return {
+            "inclusion": _named(result.terms, result.inclusion),
+            "size_probabilities": result.size_probabilities.tolist(),
+            "coef_sd": _named(result.columns, result.coef_sd),
+        } | _coefficients(result, result)
+    if isinstance(result, Shapley):
+        gains = {"by_size": _named(result.terms, result.by_size)}
+        return {
+            "values": _named(result.terms, result.values),
+            "forced_r2": result.forced_r2,
+        } | gains
     if isinstance(result, Subsets):
         return {"proved": result.proved}
     if isinstance(result, Model):
@@ -95,9 +134,12 @@ def _penalty(model: Model) -> dict[str, Any]:
     return {name: getattr(model, name) for name in names}
 
 
-def _coefficients(model: Model, result: Result) -> dict[str, Any]:
-    slopes = zip(result.columns, model.coef.tolist(), strict=True)
-    return {"intercept": model.intercept, "coef": dict(slopes)}
+def _coefficients(model: Model | Average, result: Result) -> dict[str, Any]:
+    return {"intercept": model.intercept, "coef": _named(result.columns, model.coef)}
+
+
+def _named(names: tuple[str, ...], values: Floats) -> dict[str, Any]:
+    return dict(zip(names, values.tolist(), strict=True))
 
 
 def _inert(text: str) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastsel.constraints import members
 from fastsel.counting import counted
+from fastsel.errors import one_of
 from fastsel.kernels.jit import Floats
 from fastsel.problem import Problem
 from fastsel.results import text
@@ -57,10 +58,11 @@ class Shapley(Result):
             {"term": self.terms, "shapley": self.values, "share": self._shares(), **gains}
         )
 
-    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, kind: str = "values", *, ax: "Axes | None" = None) -> "Axes":
         """Draw a bar for each term on these matplotlib axes, or on new ones."""
         from fastsel.results.plots.shares import draw_shares
 
+        one_of("kind", kind, ("values",))
         return draw_shares(self._problem.design, self.values, "Shapley share of R²", ax)
 
     def _shares(self) -> Floats:
