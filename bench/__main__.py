@@ -30,4 +30,5 @@ def main():
     return int(bool(report.failures))
 
 
-sys.exit(main())
+if __name__ == "__main__":  # a Dask worker imports this file
+    sys.exit(main())

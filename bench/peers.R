@@ -14,6 +14,10 @@ adapters <- list(
   best_sbc = function(x, y) {
     which(unlist(lmSelect_fit(cbind(1, x), y, include = 1, penalty = "BIC")$subset)[-1]) - 1
   },
+  average = function(x, y) {
+    fit <- bms(cbind(y, x), mcmc = "enumerate", g = "UIP", mprior = "uniform", user.int = FALSE, nmodel = 10)
+    estimates.bma(fit, order.by.pip = FALSE)[, 1:3]
+  },
   leaps = function(x, y) regsubsets(x, y, nvmax = ncol(x), really.big = TRUE)$ress[-1],
   forward = function(x, y) whole_path(x, y, "forward"),
   backward = function(x, y) whole_path(x, y, "backward"),

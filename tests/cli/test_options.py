@@ -112,7 +112,7 @@ def test_bad_input_exits_2_with_one_line(command, line, cause):
 def test_help_lists_the_options(capsys, method):
     with pytest.raises(SystemExit, match="0"):
         main([method, "--help"])
-    assert "--max-size N" in capsys.readouterr().out
+    assert "--include NAMES" in capsys.readouterr().out
 
 
 def test_a_dash_reads_standard_input(command, monkeypatch):
