@@ -1,7 +1,7 @@
 # Usage: Rscript peers.R PACKAGE ADAPTER FILE ROWS. Prints the seconds taken, then the answer.
 # FILE holds [X y] as doubles, by columns. An adapter returns the SSEs of the models that it
-# chose, for one model its columns from 0, or the lasso's slopes. Numbers after its name, in the
-# same argument, are passed to it.
+# chose, for one model its columns from 0, the lasso's slopes, or an average's probabilities, means
+# and SDs. Numbers after its name, in the same argument, are passed to it.
 
 sse_by_size <- function(fit) na.omit(fit$submodel$RSS)
 whole_path <- function(x, y, method) {
