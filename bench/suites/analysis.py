@@ -47,6 +47,9 @@ def run(report, seed):
     single = timed(fs.forward, X, y)
     ten, one = timed(fs.cross_validate, fs.forward, frame, "y"), timed(fs.forward, frame, "y")
     cost("ten folds, in calls on the table", ten, one, 3)
+    close = frame.assign(y=X.sum(axis=1) + 1e-3 * y)
+    ten, one = timed(fs.cross_validate, fs.forward, close, "y"), timed(fs.forward, close, "y")
+    cost("the same with a very close fit", ten, one, 3)
     tables = {"pandas": frame, "polars": pl.from_pandas(frame), "Arrow": pa.table(frame)}
     for kind, table in tables.items():
         for name, data in ((kind, (table, "y")), (f"{kind}, by a formula", ("y ~ .", table))):

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +12,11 @@ from fastsel.data.reduction import (
     Reduced,
     merge_pieces,
     piece_of_rows,
-    reduce_rows,
     shift_for,
 )
 from fastsel.data.rows import Rows
 from fastsel.data.splits import Split
-from fastsel.data.triangles import MOST_T, cholesky_factor, cross_product, cross_products
+from fastsel.data.triangles import MOST_T, cholesky_factor, close_fit, cross_product, cross_products
 from fastsel.kernels.jit import Floats
 from fastsel.kernels.ranking import TIE_TOLERANCE
 
@@ -28,7 +28,8 @@ _LEAST_SHARE_LEFT = 0.4  # of a column's squares: a larger subtraction would cos
 class Fold:
     """Some held-out rows. `shift` is near the means of all the rows; zero with no intercept."""
 
-    product: Floats | None = None  # the upper triangle of the cross-product, while it is kept
+    product: Floats | None = None  # the upper triangle of the cross-product, if it is kept
+    slopes: Floats | None = None  # if given, that has the residuals of this fit in place of y
 
     def __init__(self, rows: Rows, intercept: bool, shift: Floats, split: Split) -> None:
         self._all, self._intercept, self._shift, self.split = rows, intercept, shift, split
@@ -49,18 +50,15 @@ class Fold:
         # About its own means: a column that is constant here must be exactly so.
         rows = self.rows
         is_short = 8 * rows.used <= rows.length  # and so, gathered once for its several passes
-        return piece_of_rows(rows.packed() if is_short else rows, self._intercept)
-
-    def cross_product(self) -> Floats:
-        if self.product is not None:
-            return self.product
-        return cross_product(self.rows, self._shift, self._intercept, self._all.used)
+        return piece_of_rows(rows.packed() if is_short else rows, self._intercept, needs_qr=True)
 
     def sse(self, fitted: Floats) -> Floats:
         """`fitted` is models × (the intercept, and the slopes)."""
         first = int(not self._intercept)
         if self.product is not None and len(self.split.test) > self._all.width // 2:
             residual, squares = _residual(fitted, self._shift)[first:], self.product.diagonal()
+            if self.slopes is not None:
+                residual[:-1] -= self.slopes[:, None]
             sse: Floats = 2 * np.einsum("ij,ij->j", residual, self.product @ residual)
             sse -= squares @ residual**2
             rounding = sys.float_info.epsilon * (np.sqrt(squares) @ np.abs(residual)) ** 2
@@ -95,6 +93,8 @@ def _residual(fitted: Floats, shift: Floats) -> Floats:
 class Round:
     """Folds whose training rows have to be reduced one by one."""
 
+    needs_qr = False  # whether their cross-products are known to be of no use
+
     def __init__(self, rows: Rows, intercept: bool, shift: Floats, splits: list[Split]) -> None:
         self.rows, self.intercept, self.shift = rows, intercept, shift
         self.folds = [Fold(rows, intercept, shift, split) for split in splits]
@@ -107,7 +107,12 @@ class Round:
         """Each fold with its training rows, one at a time so that they need not all be held."""
         for fold in self.folds:
             rows = fold.training_rows
-            yield fold, rows, self.merged(fold) or reduce_rows(rows, self.intercept)
+            yield (
+                fold,
+                rows,
+                self.merged(fold)
+                or piece_of_rows(rows, self.intercept, None, self.needs_qr).reduced(),
+            )
 
 
 class Partition(Round):
@@ -116,27 +121,46 @@ class Partition(Round):
     They merge by their cross-products where that is as accurate, and otherwise by a QR.
     """
 
-    def __init__(self, rows: Rows, intercept: bool, shift: Floats, splits: list[Split]) -> None:
+    def __init__(
+        self, rows: Rows, intercept: bool, shift: Floats, splits: list[Split], keeps: bool
+    ) -> None:
         # A rare level's column is not shifted, so that it is exactly 0 where it is absent.
         is_indicator = rows.indicators & (shift < 0.5)
-        shift = np.where(is_indicator, 0.0, shift)
-        super().__init__(rows, intercept, shift, splits)
+        super().__init__(rows, intercept, np.where(is_indicator, 0.0, shift), splits)
         self._is_indicator = np.append(np.zeros(int(intercept), bool), is_indicator)
-        self._weight = sum(fold.weight for fold in self.folds)
-        self._total = np.zeros((rows.width + intercept,) * 2, order="F")
-        keeps = len(self.folds) * rows.width**2 <= _MOST_KEPT
-        if keeps and len(self.folds) <= _MOST_IN_ONE_PASS:
+        self._keeps, self._weight = keeps, sum(fold.weight for fold in self.folds)
+        self._summarise(rows, self.shift, None)
+        if self._whole is None and (slopes := close_fit(self._total)) is not None:
+            self._summarise(self._residuals(slopes), np.append(self.shift[:-1], 0.0), slopes)
+        self.needs_qr = self._whole is None
+
+    def _summarise(self, rows: Rows, shift: Floats, slopes: Floats | None) -> None:
+        """Form the cross-products. Given `slopes`, the rows hold that fit's residuals."""
+        self._source, self._slopes = (rows, shift), slopes
+        if self._keeps and len(self.folds) <= _MOST_IN_ONE_PASS:
             labels = np.zeros(rows.length, np.uint8)
-            for label, split in enumerate(splits):
-                labels[split.test] = label
-            for fold, product in zip(
-                self.folds, cross_products(rows, shift, intercept, labels), strict=True
-            ):
-                fold.product = product
-        for fold in self.folds:
-            self._total += (product := fold.cross_product())
-            fold.product = product if keeps else None
+            for label, fold in enumerate(self.folds):
+                labels[fold.split.test] = label
+            products = iter(cross_products(rows, shift, self.intercept, labels))
+        else:
+            products = map(self._product, self.folds)
+        self._total = np.zeros((rows.width + self.intercept,) * 2, order="F")
+        for fold, product in zip(self.folds, products, strict=True):
+            self._total += product
+            fold.product, fold.slopes = product if self._keeps else None, slopes
         self._whole = self._certified(self._total.copy("F"), self._weight)
+
+    def _product(self, fold: Fold) -> Floats:
+        rows, shift = self._source
+        return cross_product(rows.only(fold.split.test), shift, self.intercept, rows.used)
+
+    def _residuals(self, slopes: Floats) -> Rows:
+        """The rows with these in place of y: a close fit then costs the cross-product no digits."""
+        rows, mix = self.rows, np.append(-slopes, 1.0)
+        residuals = np.zeros((rows.length, 1))
+        for block, which in rows.blocks(self.shift):
+            residuals[which, 0] = block[:, int(not self.intercept) :] @ mix
+        return rows._replace(parts=(*rows.parts[:-1], residuals))
 
     def merged(self, without: Fold | None = None) -> Reduced | None:
         piece = self._whole if self._whole is None or without is None else self._less(without)
@@ -146,27 +170,29 @@ class Partition(Round):
         return None if piece is None else piece.reduced()
 
     def _less(self, fold: Fold) -> Piece | None:
-        rest, weight = self._total - fold.cross_product(), self._weight - fold.weight
+        rest = self._total - (self._product(fold) if fold.product is None else fold.product)
+        weight = self._weight - fold.weight
         shares = [*(rest.diagonal() / self._total.diagonal()).tolist(), weight / self._weight]
         if min(shares) < _LEAST_SHARE_LEFT:
-            if fold.product is None:
+            if not self._keeps:
                 return None
-            others = [other for other in self.folds if other is not fold]
-            rest = np.sum([other.cross_product() for other in others], axis=0)
-            weight = sum(other.weight for other in others)
+            others: list[Any] = [other for other in self.folds if other is not fold]
+            rest, weight = np.sum([o.product for o in others], 0), sum(o.weight for o in others)
         return self._certified(rest, weight)
 
     def _certified(self, product: Floats, weight: float) -> Piece | None:
         """None if the cross-product would lose a tie. The column of an absent level is all zero."""
         present = (product.diagonal() > 0) | ~self._is_indicator
-        if present.all():
-            factor = cholesky_factor(product, None)
-            return None if factor is None else Piece(factor, self.shift, weight, MOST_T)
-        if (smaller := cholesky_factor(product[np.ix_(present, present)], None)) is None:
+        is_full = present.all()
+        found = cholesky_factor(product if is_full else product[np.ix_(present, present)], None)
+        if found is None:
             return None
-        factor = np.zeros((len(smaller), len(product)))
-        factor[:, present] = smaller
-        return Piece(factor, self.shift, weight)
+        factor = found if is_full else np.zeros((len(found), len(product)))
+        if not is_full:
+            factor[:, present] = found
+        if self._slopes is not None:
+            factor[:, -1] += factor[:, :-1] @ self._slopes
+        return Piece(factor, self.shift, weight, MOST_T if is_full else np.inf)
 
 
 @np.errstate(all="ignore")  # the design reports overflow by name
@@ -175,15 +201,18 @@ def make_rounds(
 ) -> list[Round]:
     """The splits in runs. Each repeat of k folds is a run that can be merged."""
     shift = shift_for(rows, intercept, means)
-    rounds, first, held = [], 0, 0
+    rounds: list[Round] = []
+    first, held, keeps = 0, 0, len(splits) * rows.width**2 <= _MOST_KEPT
     for last, split in enumerate(splits, 1):
         held += len(split.test)
         if held >= rows.used or last == len(splits):
             run = splits[first:last]
             # A design that is no taller than wide is its rows, so there is nothing to merge.
             is_tall = rows.used - max(len(test) for test, _ in run) > rows.width
-            kind = Partition if held == rows.used and is_tall and _covers(rows, run) else Round
-            rounds.append(kind(rows, intercept, shift, run))
+            if held == rows.used and is_tall and _covers(rows, run):
+                rounds.append(Partition(rows, intercept, shift, run, keeps))
+            else:
+                rounds.append(Round(rows, intercept, shift, run))
             first, held = last, 0
     return rounds
 

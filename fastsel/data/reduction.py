@@ -83,10 +83,12 @@ class Piece(NamedTuple):
         return _scaled(factor[1:, 1:], means, shift - means + missed, factor[0, 0], most_t)
 
 
-def piece_of_rows(rows: Rows, intercept: bool, means: Floats | None = None) -> Piece:
-    """Rough `means` save a pass over the rows."""
+def piece_of_rows(
+    rows: Rows, intercept: bool, means: Floats | None = None, needs_qr: bool = False
+) -> Piece:
+    """Rough `means` save a pass over the rows, and so does knowing that they need a QR."""
     shift = shift_for(rows, intercept, means)
-    factor, most_t = factorise(rows, shift, intercept)
+    factor, most_t = factorise(rows, shift, intercept, needs_qr)
     return Piece(factor, shift, rows.weight, most_t)
 
 

@@ -24,7 +24,7 @@ _OWN_PRODUCT_WORK, _OWN_PRODUCT_COLUMNS = range(10**8, 2 * 10**10), range(32, 20
 _PANEL = 24
 
 
-def factorise(rows: Rows, shift: Floats, intercept: bool) -> tuple[Floats, float]:
+def factorise(rows: Rows, shift: Floats, intercept: bool, needs_qr: bool) -> tuple[Floats, float]:
     """A matrix with the cross-product of the weighted [1, X - shift, y - shift], and a bound on T.
 
     It is a triangle; or if the rows are few, they themselves, with only the first column cleared.
@@ -35,7 +35,7 @@ def factorise(rows: Rows, shift: Floats, intercept: bool) -> tuple[Floats, float
         if intercept:
             _reflect_first_column(factor)
         return factor, math.inf
-    if used * rows.width**2 >= _CHEAP_QR:
+    if used * rows.width**2 >= _CHEAP_QR and not needs_qr:
         quick = cholesky_factor(_cross_product(read(), used, rows.width + intercept).upper, read)
         if quick is not None:
             return quick, MOST_T
@@ -46,6 +46,16 @@ def cross_product(rows: Rows, shift: Floats, intercept: bool, in_all: int) -> Fl
     """Its upper triangle, with zeros below. `in_all` counts the rows of this and similar calls."""
     blocks = weighted_blocks(rows, shift, intercept)
     return _cross_product(blocks, in_all, rows.width + intercept).cleared()
+
+
+def close_fit(product: Floats) -> Floats | None:
+    """The last column's slopes on the rest, if only its close fit spoils the cross-product."""
+    triangle = cholesky_factor(product[:-1, :-1].copy("F"), None)
+    if triangle is None:
+        return None
+    projected, total = blas.dtrsv(triangle, product[:-1, -1], trans=True), product[-1, -1]
+    is_perfect = not _MOST_T_TO_MEND * (total - projected @ projected) > total
+    return None if is_perfect else blas.dtrsv(triangle, projected)
 
 
 def cross_products(rows: Rows, shift: Floats, intercept: bool, labels: Numbers) -> list[Floats]:

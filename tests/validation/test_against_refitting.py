@@ -89,6 +89,11 @@ def awkward(kind):
         X[:, 1] = X[:, 0]
     elif kind == "close fit":
         y = X @ np.arange(1, 9) + 1e-5 * y
+    elif kind == "close through 0":
+        y, options = (
+            X @ np.arange(1, 9) + 1e-3 * y,
+            {"intercept": False, "weights": rng.random(2400)},
+        )
     elif kind == "outlier":
         X[5, 2] = 1e7
     elif kind == "sorted":
@@ -105,7 +110,7 @@ def awkward(kind):
 KINDS = "offset,nearly dependent,dependent,close fit,outlier,sorted,by columns,no intercept"
 
 
-@pytest.mark.parametrize("kind", [*KINDS.split(","), "weighted", "wide"])
+@pytest.mark.parametrize("kind", [*KINDS.split(","), "close through 0", "weighted", "wide"])
 def test_merged_folds_are_as_accurate_as_their_own_rows(kind):
     X, y, options = awkward(kind)
     found = fs.cross_validate(fs.best_subsets, X, y, folds=KFold(6), max_size=8, **options)
@@ -137,10 +142,10 @@ def test_leaving_one_out_of_a_fixed_model_is_press(monkeypatch, most_kept):
     assert_allclose(fs.cross_validate(fs.fit, X, y, folds=300).errors, fs.fit(X, y).press / 300)
 
 
-@pytest.mark.parametrize("kind", ["plain", "dependent"])
+@pytest.mark.parametrize("kind", ["plain", "close through 0", "dependent"])
 def test_the_rows_are_not_reduced_again_for_each_fold(monkeypatch, kind):
-    X, y, _ = awkward(kind)
-    design, read, blocks = fs.Design(X, y), [], Rows.blocks
+    X, y, options = awkward(kind)
+    design, read, blocks = fs.Design(X, y, **options), [], Rows.blocks
     monkeypatch.setattr(Rows, "blocks", lambda rows, s: read.append(rows.used) or blocks(rows, s))
     fs.cross_validate(fs.forward, design)
     assert sum(read) <= (1 if kind == "plain" else 4) * len(y)
@@ -212,6 +217,6 @@ def test_a_tall_table_with_a_rare_level_is_still_read_once(monkeypatch, intercep
     table = pd.DataFrame(X).assign(g=["z", *"bc", *list("abc") * 999], y=y)
     monkeypatch.setattr(folds_module, "merge_pieces", None)
     found = fs.cross_validate(fs.fit, table, "y", folds=KFold(5), intercept=intercept)
-    monkeypatch.setattr(folds_module, "Partition", folds_module.Round)
+    monkeypatch.setattr(folds_module, "_covers", lambda *_: False)
     one_by_one = fs.cross_validate(fs.fit, table, "y", folds=KFold(5), intercept=intercept)
     assert_allclose(found.fold_errors, one_by_one.fold_errors, rtol=1e-9)
