@@ -27,7 +27,7 @@ from fastsel.kernels.factor import (
     split,
 )
 from fastsel.kernels.jit import Floats, Ints, entry_point, kernel
-from fastsel.kernels.qr import RANK_TOLERANCE, Columns, solve
+from fastsel.kernels.qr import RANK_TOLERANCE, Columns, negligible, solve
 from fastsel.kernels.vector import LANES, vector_zeros, vectors
 
 TIE = 1e-12  # a correlation within this share of its bound is at the bound
@@ -240,7 +240,7 @@ def solve_for(active: ActiveSet, along: Floats) -> bool:
     rank, response = active.counts[RANK], len(active.penalty)
     scale = solve(active.columns, active.factor.qr, rank, response, along)
     active.counts[WORK] += rank * (rank + 100)
-    return not math.sqrt(active.sums[SQUARE]) > RANK_TOLERANCE * scale
+    return not math.sqrt(active.sums[SQUARE]) > negligible(active.columns, response, scale)
 
 
 @kernel

@@ -112,9 +112,9 @@ def factorise_free(
             continue
         search.spent[WORK] += (slot + 8) * (8 + columns.values.shape[1] // LANES)
         independent = append(columns, qr, slot, column)
-        clear = qr.clearance[slot] > SAFE_CLEARANCE
         scale = solve(columns, qr, slot, column, qr.triangle[slot])
         pivot = abs(qr.triangle[slot, slot])
+        clear = independent and pivot > SAFE_CLEARANCE * RANK_TOLERANCE * scale
         share = pivot**2 / square if clear else -1.0
         if share < least_share:
             least_share = share

@@ -13,6 +13,9 @@ from fastsel.kernels.vector import LANES, keep_lanes, lane_sum, spread, vector_z
 RANK_TOLERANCE = 1e-14
 # A column this many times clear of the test also passes it after any subset of the others.
 SAFE_CLEARANCE = 16.0
+# Nearly dependent columns have slopes so large that any residual of y could pass for rounding. So a
+# perfect fit must also leave no more than this share of y's norm, or than y's own rounding.
+_PERFECT_RESIDUAL = 1e-6
 
 
 class Columns(NamedTuple):
@@ -85,6 +88,15 @@ def solve(columns: Columns, qr: QR, rank: int, column: int, projected: Floats) -
 
 
 @kernel
+def negligible(columns: Columns, column: int, scale: float) -> float:
+    """The largest residual that the rank test takes for none, given what `solve` returned."""
+    bound = RANK_TOLERANCE * scale
+    if column < len(columns.values) - 1:
+        return bound
+    return float(min(bound, _PERFECT_RESIDUAL + 2 * RANK_TOLERANCE * columns.magnitude[column]))
+
+
+@kernel
 def amplification(qr: QR, rank: int) -> float:
     """1 + Σ|c_i| for the last solution: how much its residual's rounding error was magnified."""
     total = 1.0
@@ -109,7 +121,7 @@ def append(columns: Columns, qr: QR, rank: int, column: int) -> bool:
     if not residual > SAFE_CLEARANCE * RANK_TOLERANCE * scale:
         scale = solve(columns, qr, rank, column, x)
     qr.column[rank], qr.column[rank + 1] = column, -1
-    qr.clearance[rank] = residual / (RANK_TOLERANCE * scale)
+    qr.clearance[rank] = residual / negligible(columns, column, scale)
     if not qr.clearance[rank] > 1.0:
         return False
     qr.growth[rank] = scale / residual

@@ -35,7 +35,7 @@ from fastsel.kernels.factor import (
     two_dots,
 )
 from fastsel.kernels.jit import Floats, Ints, kernel
-from fastsel.kernels.qr import RANK_TOLERANCE, Columns, amplification, solve
+from fastsel.kernels.qr import RANK_TOLERANCE, Columns, amplification, negligible, solve
 from fastsel.kernels.tree import Terms, width
 from fastsel.kernels.vector import Vectors, vector_zeros, vectors
 
@@ -339,8 +339,9 @@ def _settle(tableau: Tableau) -> None:
     sums[SSE] = min(sums[SQUARE], 1.0) if rank else 1.0
     sums[NOISE] = RANK_TOLERANCE * (columns.magnitude[response] + sums[SENSITIVITY])
     if tableau.allows_drops or not sums[SQUARE] > (_FAR_FROM_PERFECT * sums[NOISE]) ** 2:
-        sums[NOISE] = RANK_TOLERANCE * solve(columns, factor.qr, rank, response, factor.along)
-        if not math.sqrt(sums[SQUARE]) > sums[NOISE]:
+        scale = solve(columns, factor.qr, rank, response, factor.along)
+        sums[NOISE] = RANK_TOLERANCE * scale
+        if not math.sqrt(sums[SQUARE]) > negligible(columns, response, scale):
             sums[SSE] = 0.0
     if not tableau.allows_drops:
         return

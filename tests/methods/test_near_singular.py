@@ -1,0 +1,49 @@
+"""Columns that barely pass the rank test have huge slopes, which must not excuse a residual."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import fastsel as fs
+
+
+def smooth_columns(seed):
+    rng = np.random.default_rng(seed)
+    k, n = rng.integers(18, 70), rng.integers(15, 60)
+    x = rng.uniform(0, 1, (n, 1))
+    bumps = np.exp(-(((x - np.linspace(0, 1, k)) / 0.3) ** 2))
+    return x ** np.arange(1, k + 1) if seed % 2 else bumps, np.sin(9 * x[:, 0]) + rng.normal(
+        size=n
+    ) / 50
+
+
+@pytest.mark.parametrize(
+    "select",
+    [
+        partial(fs.best_subsets, max_nodes=3000),
+        partial(fs.forward, slentry=1),
+        fs.backward,
+        fs.maxr,
+        fs.lars,
+    ],
+)
+def test_a_fit_is_called_perfect_only_if_it_is(select):
+    checked = 0
+    for seed in range(100):
+        X, y = smooth_columns(seed)
+        try:
+            result = select(X, y)
+        except fs.InputError:  # backward has no full fit to start from
+            continue
+        checked += 1
+        assert (result.sse[result.sizes < len(y) - 3] > 0).all()
+    assert checked > 50
+
+
+def test_a_difference_of_large_columns_is_still_a_perfect_fit():
+    rng = np.random.default_rng(0)
+    start, duration, other = rng.uniform(0, 1, (3, 200)) * [[1e7], [100], [1]]
+    X = np.column_stack([1.7e9 + start, 1.7e9 + start + duration, other])
+    best = fs.best_models(X, duration).best
+    assert (best.indices, best.sse) == ((0, 1), 0)
