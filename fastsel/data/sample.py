@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
@@ -166,7 +167,7 @@ def _select(
     means = None
     if keep is None and weights is None and not levels and max(map(len, products)) == 1:
         means = np.concatenate(sums) / used
-    return Sample(encoding, response, rows, means, missing.notes.dropped)
+    return Sample(encoding, response, rows, means, 0 if keep is None else missing.notes.dropped)
 
 
 def _predictor_positions(table: Table, given: Any, reserved: dict[int, str]) -> list[int]:
@@ -238,9 +239,14 @@ class _Missing:
     """Finds the incomplete rows, at the cost of one sum for each column that has none."""
 
     def __init__(self, policy: str, length: int, chunk: Chunk | None) -> None:
-        self.policy, self.is_whole, self.notes = policy, chunk is None, chunk or Chunk()
-        self.notes.length = length
+        self.policy, self.length, self.is_whole = policy, length, chunk is None
         self.rows: Numbers | None = None
+        if chunk is not None:
+            self.notes, chunk.length = chunk, length
+
+    @cached_property
+    def notes(self) -> Chunk:
+        return Chunk(length=self.length)
 
     def scan(self, names: Sequence[str], part: Numbers | Factor) -> Floats:
         """Note the missing values of these columns, and return their sums."""

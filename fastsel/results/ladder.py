@@ -6,6 +6,7 @@ import numpy as np
 
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats, Ints
+from fastsel.results.average import Average
 from fastsel.results.base import Immutable
 from fastsel.results.collection import Collection, Order
 from fastsel.results.model import Model
@@ -15,7 +16,7 @@ _ALPHAS_BETWEEN = 100  # the least error seldom lies at a knot
 
 
 class Ladder(Immutable):
-    """The rungs of the fit to all rows. This one has a single rung, for a single model.
+    """The rungs of the fit to all rows. This one has a single rung, for a single model or average.
 
     Attributes:
         order: what each rung is.
@@ -27,7 +28,7 @@ class Ladder(Immutable):
     sizes: Ints
 
     def __init__(self, result: Any) -> None:
-        sizes = np.array([getattr(result, "size", np.count_nonzero(result.coef))])
+        sizes = np.array([result.size if isinstance(result, Model) else round(result.mean_size)])
         self._set(result=result, order=Order("Size", sizes), sizes=sizes)
 
     @property
@@ -118,7 +119,7 @@ def ladder_of(result: Any) -> Ladder:
         return _Alphas(result)
     if isinstance(result, Collection):
         return _Places(result)
-    if hasattr(result, "coef") and hasattr(result, "intercept"):
+    if isinstance(result, Model | Average):
         return Ladder(result)
     raise InputError(
         f"the selector gives {type(result).__name__}, which predicts nothing; cross-validate a"

@@ -129,7 +129,7 @@ class CrossValidation(Immutable):
         models = list(self.models)
         table: dict[str, Any] = {self.by: self.places, "size": self.sizes}
         table["terms"] = [model.terms for model in models]
-        table["sse"] = [model.sse for model in models]
+        table["sse"] = [getattr(model, "sse", np.nan) for model in models]  # an average has none
         table |= {"error": self.errors, "std_error": self.std_errors}
         if coef:
             fitted = np.array([[model.intercept, *model.coef] for model in models])

@@ -220,3 +220,15 @@ def test_a_tall_table_with_a_rare_level_is_still_read_once(monkeypatch, intercep
     monkeypatch.setattr(folds_module, "_covers", lambda *_: False)
     one_by_one = fs.cross_validate(fs.fit, table, "y", folds=KFold(5), intercept=intercept)
     assert_allclose(found.fold_errors, one_by_one.fold_errors, rtol=1e-9)
+
+
+def test_a_model_average_is_validated_as_one_predictor():
+    X, y = gaussian(3, 40, 5)
+    found = fs.cross_validate(fs.model_average, X, y, folds=KFold(4))
+    squares = [
+        (fs.model_average(X[train], y[train]).predict(X[test]) - y[test]) ** 2
+        for train, test in KFold(4).split(X)
+    ]
+    assert_allclose(found.to_frame(coef=True).error, np.mean(squares))
+    assert_allclose(found.predict(X), fs.model_average(X, y).predict(X))
+    assert str(found).startswith("4-fold cross-validation of model_average")
