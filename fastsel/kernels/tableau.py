@@ -69,8 +69,9 @@ class Tableau(NamedTuple):
     blocks: Floats
     vector: Floats  # by column: v
     drift: Floats  # by column: the size of the updates to its diagonal entry, since it was fresh
-    loading: Floats  # by column in: the last q, as a combination of the model's columns
-    overlap: Floats  # by column out: its product with the last q
+    # Of the last move: a row for each of its directions q, or only for the last.
+    loading: Floats  # by column in: q, as a combination of the model's columns
+    overlap: Floats  # by column out: its product with q
     scratch: Floats  # a row for each column of the widest term
 
 
@@ -81,6 +82,7 @@ def new_tableau(
     prices_entries: bool,
     allows_drops: bool,
     most_t: float = math.inf,
+    keeps_directions: bool = False,
 ) -> Tableau:
     """Room for models of up to `most` columns. Call `reset` before any move.
 
@@ -93,7 +95,8 @@ def new_tableau(
         widths = np.diff(terms.first)
         entries, widest = int(widths @ widths), int(widths.max())
     whole = np.zeros((4, max(len(terms.first), count, 4)), np.int64)
-    real = vector_zeros(5, max(count, 6))
+    kept = widest if keeps_directions else 1
+    real = vector_zeros(3 + 2 * kept, max(count, 6))
     is_benign = most_t < math.inf and not allows_drops
     if is_benign:
         real[0, SENSITIVITY] = math.sqrt(most_t * (columns.magnitude @ columns.magnitude))
@@ -114,8 +117,8 @@ def new_tableau(
         np.zeros(entries),
         real[1],
         real[2],
-        real[3],
-        real[4],
+        real[3 : 3 + kept],
+        real[3 + kept :],
         vector_zeros(widest, rows),
     )
 
@@ -132,7 +135,7 @@ def reset(tableau: Tableau) -> None:
             tableau.blocks[tableau.corner[term]], tableau.drift[terms.first[term]] = 1.0, 0.0
     for column in range(len(terms.owner)):
         tableau.reach[column] = reach_of(tableau.columns, column)
-    _update_outside(tableau, vectors(tableau.factor.basis, 0), 1.0)  # q is still zero
+    _update_outside(tableau, vectors(tableau.factor.basis, 0), 1.0, 0)  # q is still zero
     _settle(tableau)
 
 
@@ -158,12 +161,12 @@ def add(tableau: Tableau, term: int) -> float:
     """Add the term just staged, and return the fall in SSE."""
     factor, gain = tableau.factor, 0.0
     _switch(tableau, term)
-    for _ in range(width(tableau.terms, term)):
+    for step in range(width(tableau.terms, term)):
         slot = tableau.counts[RANK]
         tableau.counts[RANK] += 1
         absorb(factor, slot, tableau.sums)
         gain += factor.along[slot] ** 2
-        _update_blocks(tableau, slot, 1.0)
+        _update_blocks(tableau, slot, 1.0, step)
     _settle(tableau)
     return gain
 
@@ -185,10 +188,10 @@ def drop(tableau: Tableau, term: int) -> float:
     """Drop a term, and return the rise in SSE."""
     counts, rise = tableau.counts, retire(tableau, term)
     _switch(tableau, term)
-    for _ in range(width(tableau.terms, term)):
+    for step in range(width(tableau.terms, term)):
         counts[RANK] -= 1
         release(tableau.factor, counts[RANK], tableau.sums)
-        _update_blocks(tableau, counts[RANK], -1.0)
+        _update_blocks(tableau, counts[RANK], -1.0, step)
     counts[DROPS] += 1
     if counts[DROPS] - counts[REBUILT_AT] >= _DROPS_BETWEEN_REBUILDS + 2 * counts[RANK]:
         _rebuild(tableau)
@@ -242,18 +245,21 @@ def _switch(tableau: Tableau, term: int) -> None:
     for entry in range(tableau.corner[term], tableau.corner[term + 1]):
         tableau.blocks[entry] = 0.0
     for column in range(tableau.terms.first[term], tableau.terms.first[term + 1]):
-        tableau.drift[column] = tableau.loading[column] = tableau.overlap[column] = 0.0
+        tableau.drift[column] = 0.0
+        for row in range(len(tableau.loading)):
+            tableau.loading[row, column] = tableau.overlap[row, column] = 0.0
 
 
 @kernel
-def _update_blocks(tableau: Tableau, slot: int, sign: float) -> None:
+def _update_blocks(tableau: Tableau, slot: int, sign: float, step: int) -> None:
     """Account for the last slot's direction q joining the model (sign 1) or leaving it (-1)."""
+    row = min(step, len(tableau.loading) - 1)
     if tableau.allows_drops:
-        _update_inside(tableau, slot, sign)
+        _update_inside(tableau, slot, sign, row)
     elif not tableau.is_benign:
         _bound_growth(tableau, slot)
     if tableau.prices_entries:
-        _update_outside(tableau, vectors(tableau.factor.basis, slot), sign)
+        _update_outside(tableau, vectors(tableau.factor.basis, slot), sign, row)
 
 
 @kernel
@@ -270,22 +276,22 @@ def _bound_growth(tableau: Tableau, slot: int) -> None:
 
 
 @kernel
-def _update_inside(tableau: Tableau, slot: int, sign: float) -> None:
-    qr, terms = tableau.factor.qr, tableau.terms
+def _update_inside(tableau: Tableau, slot: int, sign: float, row: int) -> None:
+    qr, terms, loading = tableau.factor.qr, tableau.terms, tableau.loading[row]
     solve(tableau.columns, qr, slot, qr.column[slot], qr.triangle[slot])
     scale = 1.0 / qr.triangle[slot, slot]
     magnified = amplification(qr, slot) * abs(scale)
     for earlier in range(slot):
-        tableau.loading[qr.column[earlier]] = -qr.solution[0, earlier] * scale
-    tableau.loading[qr.column[slot]] = scale
+        loading[qr.column[earlier]] = -qr.solution[0, earlier] * scale
+    loading[qr.column[slot]] = scale
     for column in qr.column[: slot + 1]:
         if tableau.inside[terms.owner[column]]:
-            larger = _update_row(tableau, column, tableau.loading, sign)
-            tableau.drift[column] += abs(tableau.loading[column]) * math.sqrt(larger) * magnified
+            larger = _update_row(tableau, column, loading, sign)
+            tableau.drift[column] += abs(loading[column]) * math.sqrt(larger) * magnified
 
 
 @kernel
-def _update_outside(tableau: Tableau, q: Vectors, sign: float) -> None:
+def _update_outside(tableau: Tableau, q: Vectors, sign: float, row: int) -> None:
     """The one pass over the data that a move makes."""
     owner, residual = tableau.terms.owner, vectors(tableau.factor.residual, 0)
     for column in range(len(owner)):
@@ -295,13 +301,13 @@ def _update_outside(tableau: Tableau, q: Vectors, sign: float) -> None:
         overlap, tableau.vector[column] = two_dots(
             vectors(tableau.columns.values, column), q, residual, tableau.reach[column]
         )
-        tableau.overlap[column] = overlap
+        tableau.overlap[row, column] = overlap
         tableau.drift[column] += overlap * overlap
         if width(tableau.terms, term) == 1:
             tableau.blocks[tableau.corner[term]] -= sign * overlap * overlap
         elif column + 1 == tableau.terms.first[term + 1]:
             for own in range(tableau.terms.first[term], column + 1):
-                _update_row(tableau, own, tableau.overlap, -sign)
+                _update_row(tableau, own, tableau.overlap[row], -sign)
     tableau.counts[WORK] += len(owner) * (len(tableau.factor.residual) + 100)
 
 

@@ -9,7 +9,7 @@ from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.loss import Objective
 from fastsel.kernels.moves import LOG_FIELDS, MODELS, MOST_GAIN, NONE, RUNNING, Plan, Walk
 from fastsel.kernels.stepping import take_steps
-from fastsel.kernels.swaps import new_screen, take_swaps
+from fastsel.kernels.swaps import new_swapping, take_swaps
 from fastsel.kernels.tableau import new_tableau
 from fastsel.names import Selection
 from fastsel.problem import Problem
@@ -41,9 +41,8 @@ class StepJob(Job):
         if plan.enters and len(terms.owner) == len(terms.narrowest) and plan.max_size < most:
             most = plan.max_size + 1
         swaps = plan.ranking >= MOST_GAIN
-        tableau = new_tableau(
-            columns, terms, most, plan.enters, plan.removes or swaps, problem.design.reduced.most_t
-        )
+        drops, most_t = plan.removes or swaps, problem.design.reduced.most_t
+        tableau = new_tableau(columns, terms, most, plan.enters, drops, most_t, swaps)
         rows = min(_FIRST_LOG, self.most_steps + 1)
         log, masks = np.zeros((rows + 2, LOG_FIELDS)), np.zeros((rows + 1, problem.words), np.int64)
         self.walk = Walk(
@@ -60,7 +59,7 @@ class StepJob(Job):
             log[2:],
             masks[1:],
         )
-        self._screen = new_screen(tableau, problem.words) if swaps else None
+        self._swapping = new_swapping(tableau, problem.words) if swaps else None
 
     @property
     def models(self) -> int:
@@ -72,10 +71,10 @@ class StepJob(Job):
             more = (0, min(len(walk.log), self.most_steps + 1 - len(walk.log))), (0, 0)
             walk = walk._replace(log=np.pad(walk.log, more), masks=np.pad(walk.masks, more))
             self.walk = walk
-        if self._screen is None:
+        if self._swapping is None:
             self.status = take_steps(walk, budget)
         else:
-            self.status = take_swaps(walk, self._screen, budget)
+            self.status = take_swaps(walk, self._swapping, budget)
         return tasks if self.status == RUNNING and self.models <= self.most_steps else tasks[:0]
 
     def share_done(self, left: Ints) -> float:

@@ -41,9 +41,9 @@ class Replay:
                 *np.flatnonzero(change > 0).tolist(),
             ]:
                 operate(tableau, TOGGLE_UNTESTED, column, NO_PRICES)
-                np.multiply(tableau.loading[:count], tableau.inside[:count], self.loadings[move])
+                np.multiply(tableau.loading[0, :count], tableau.inside[:count], self.loadings[move])
                 self.loadings[move, column], self.signs[move] = (
-                    tableau.loading[column],
+                    tableau.loading[0, column],
                     change[column],
                 )
                 move += 1

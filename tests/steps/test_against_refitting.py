@@ -1,6 +1,7 @@
 """Every method takes the steps that refitting each candidate would take."""
 
 import os
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -130,6 +131,19 @@ def test_a_group_that_is_itself_ill_conditioned(name):
     rules, path = whole_path(NaiveSteps(ExactOracle(X, y, terms)), name)
     result = getattr(fs, name)(X, y, groups={"powers": terms[0], "pair": terms[2]}, **rules)
     assert_finds(result, path)
+
+
+@pytest.mark.parametrize("name", ["maxr", "minr"])
+@pytest.mark.parametrize("seed", range(12))
+def test_swaps_among_terms_of_many_widths(name, seed):
+    X, y = gaussian(seed, 90, 22, [0.3, 0.9, 0.9999][seed % 3], 12)
+    if seed % 4 == 0:
+        X[:, 5] = X[:, 0] - X[:, 20]  # a group that overlaps two other terms
+    terms = [list(range(*ends)) for ends in pairwise([0, 1, 2, 3, 7, 8, 10, 13, 14, 19, 21, 22])]
+    groups = {f"g{term[0]}": term for term in terms if len(term) > 1}
+    start = (3, 4, 6) if seed % 2 else ()
+    path = NaiveSteps(Oracle(X, y, terms)).swaps(start, name == "minr")
+    assert_finds(getattr(fs, name)(X, y, groups=groups, start=start), path)
 
 
 @pytest.mark.parametrize("noise", [1.0, 1e-4])

@@ -185,16 +185,17 @@ def test_progress_is_reported_and_an_interrupt_is_heard_between_slices():
 
 
 def test_a_search_for_a_swap_can_pause_after_each_term(monkeypatch):
-    design = fs.Design(*gaussian(0, 80, 24, 0.9), groups={"pair": [0, 1]})  # a group: no screen
-    whole, advance, slices = fs.maxr(design), StepJob.advance, []
+    X, y = gaussian(0, 200, 94, 0.9, 24)
+    design = fs.Design(X, y, groups={"too wide to screen": range(24, 94)})
+    whole, advance, slices = fs.maxr(design, start=range(22)), StepJob.advance, []
 
     def briefly(job, tasks, seconds):
         slices.append(job.models)
         return advance(job, tasks, 1e-9)
 
     monkeypatch.setattr(StepJob, "advance", briefly)
-    assert fs.maxr(design).steps == whole.steps
-    assert np.bincount(slices).max() > 20
+    assert fs.maxr(design, start=range(22)).steps == whole.steps
+    assert np.bincount(slices)[1:].max() > 20
 
 
 @pytest.mark.parametrize(
