@@ -26,7 +26,8 @@ class Prior(NamedTuple):
         """Of one model that has 0, 1, ... of so many terms, but for a constant."""
         if self.name == "beta-binomial":
             a, b = self.parameters
-            return np.array([math.lgamma(a + m) + math.lgamma(b + terms - m) for m in range(sizes)])
+            fewer = np.arange(sizes - 1)  # by ratios: log-gammas of a large a or b would cancel
+            return np.append(0.0, np.cumsum(np.log(a + fewer) - np.log(b + (terms - 1 - fewer))))
         [chance] = self.parameters or [0.5]
         return np.arange(sizes, dtype=np.float64) * (math.log(chance) - math.log1p(-chance))
 

@@ -63,6 +63,8 @@ def model_average(
     top, prior = whole_number("top", top, 1), read_prior(model_prior)
     criterion, runner = read_evidence(g, criterion), Runner(options)
     problem = Problem(as_design(data, y, options), options, None)
+    if criterion is not None:  # unlike a g-prior, it has no bound as a fit becomes perfect
+        problem.settle_defaults(criterion, options.get("max_size"))
     weights = posterior(problem, g, criterion, prior)
     by_size = bool(weights.log_prior.any())  # the search's criterion knows only of slopes
     search = plan_search(problem, weights.objective, criterion or "a g-prior", top, by_size, "auto")

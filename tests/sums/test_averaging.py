@@ -212,3 +212,15 @@ def test_an_average_is_whole_or_is_not_given():
         fs.model_average(*gaussian(0, 100, 60))
     with pytest.raises(TimeoutError, match="time_limit"):
         fs.model_average(*gaussian(0, 100, 44, true_terms=0), time_limit=0.1)
+
+
+def test_a_sharp_beta_binomial_prior_is_a_bernoulli():
+    X, y = gaussian(0, 30, 6)
+    sharp = fs.model_average(X, y, model_prior=("beta-binomial", 1e17, 3e17))
+    assert_allclose(sharp.inclusion, fs.model_average(X, y, model_prior=0.25).inclusion)
+
+
+def test_weights_from_a_criterion_do_not_go_to_saturated_models():
+    result = fs.model_average(*gaussian(0, 10, 14), criterion="sbc")
+    assert len(result.size_probabilities) == 1 + 4
+    assert "sizes stop at 4" in str(result)
