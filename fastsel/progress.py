@@ -37,7 +37,7 @@ class Reporter:
         if self._bar is None:
             from tqdm.auto import tqdm
 
-            layout = "{percentage:5.1f}% of the models |{bar}| {remaining} left"
+            layout = "{percentage:5.1f}% done |{bar}| {remaining} left"
             self._bar = tqdm(
                 total=1.0,
                 initial=self._share,

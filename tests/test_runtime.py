@@ -62,7 +62,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left_after_a_second(monkeypatch, en
     fs.best_subsets(endless, max_size=2)
     assert terminal.getvalue() == ""
     fs.best_subsets(*gaussian(0, 100, 42), time_limit=1.6, method="enumerate")
-    assert re.search(r"\d% of the models .*\d\d:\d\d left", terminal.getvalue())
+    assert re.search(r"\d% done .*\d\d:\d\d left", terminal.getvalue())
 
 
 def test_the_bar_keeps_moving_after_a_large_step(capsys):
