@@ -1,4 +1,4 @@
-"""One view of arrays and of pandas, polars and Arrow tables. Large data is never copied."""
+"""One view of arrays and of pandas, polars and Arrow tables. Tall data is never copied."""
 
 import sys
 from collections.abc import Mapping
@@ -40,8 +40,14 @@ class Table:
         else:
             self.length = len(self.frame)
             self.columns = Names("column", tuple(map(str, self.frame.columns)))
-            is_small = _is_pandas(self.frame) and self.frame.size <= SMALL
-            if is_small and all(map(_is_plain_number, self.frame.dtypes)):
+            # A table that is not tall is hardly larger than its design, and slow to read by column.
+            width = len(self.columns.names)
+            may_copy = self.length * width <= SMALL or self.length <= 4 * width
+            if (
+                may_copy
+                and _is_pandas(self.frame)
+                and all(map(_is_plain_number, self.frame.dtypes))
+            ):
                 self.matrix = self.frame.to_numpy(float)
 
     def column(self, position: int) -> Any:
@@ -69,9 +75,9 @@ class Table:
         if not (isinstance(name, str) and name):
             return role, None, values
         # As in (frame, frame["y"]): the response must not become its own best predictor.
-        return name, self._position_of(name, values) if role == "y" else None, values
+        return name, self.position_of(name, values) if role == "y" else None, values
 
-    def _position_of(self, name: str, values: Any) -> int | None:
+    def position_of(self, name: str, values: Any) -> int | None:
         """Where the table has a column of this name with these same values."""
         if name not in self.columns:
             return None
@@ -150,10 +156,10 @@ def _lone_column(column: Any) -> Any:
         column = values
     if isinstance(column, list | tuple | pd.Series | pd.api.extensions.ExtensionArray):
         return pd.Series(column).array
-    return _as_array("a column", column)
+    return as_array("a column", column)
 
 
-def _as_array(role: str, data: Any) -> Numbers:
+def as_array(role: str, data: Any) -> Numbers:
     if isinstance(data, np.ma.MaskedArray):
         return np.where(data.mask, np.nan, data.data) if np.any(data.mask) else data.data
     if hasattr(data, "toarray"):
@@ -168,7 +174,7 @@ def _as_array(role: str, data: Any) -> Numbers:
 
 def _as_matrix(data: Any) -> Numbers:
     values = foreign_vector(data)
-    array = _as_array("X", data if values is None else values)
+    array = as_array("X", data if values is None else values)
     if array.ndim not in (1, 2):
         found = f"has shape {array.shape}" if array.ndim else f"is of type {type(data).__name__}"
         raise InputError(f"X must be a table or a two-dimensional array, but {found}")
@@ -180,7 +186,7 @@ def as_vector(role: str, data: Any) -> Any:
         return _unwrap(data)
     if (values := foreign_vector(data)) is not None:
         return values
-    array = _as_array(role, data)
+    array = as_array(role, data)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:

@@ -1,6 +1,8 @@
 """The best subsets for each of many responses on one X."""
 
 import copy
+import math
+import time
 from typing import Any, Unpack, get_args
 
 import numpy as np
@@ -77,16 +79,17 @@ def _search_many(
     plan = plan_search(problem, problem.objective(settled), settled, keep, by_size, method)
     refuse_endless_search(plan)
 
-    apart = {}
+    apart, deadline = {}, math.inf
+    given: Any = {**options, **responses.options, "progress": False}
     for response in np.flatnonzero(~responses.is_regular).tolist():
-        given: Any = {**options, **responses.options, "progress": False}
         name, y = responses.names[response], responses.values[:, response]
         try:
             apart[response] = search(X, y, keep, by_size, criterion, method, given)
         except InputError as error:
             raise InputError(f"for the response {name!r}: {error}") from error
-        if not apart[response].proved:
+        if not apart[response].proved or time.monotonic() > deadline:
             raise TimeoutError(f"the time_limit passed in the search for the response {name!r}")
+        deadline = min(deadline, time.monotonic() + runner.time_limit)  # from after any compilation
     job = _BatchJob(plan, responses, options.get("sigma2"))
     with runner:
         runner.finish(job, _runs_of(responses.is_regular))

@@ -14,6 +14,7 @@ from fastsel.kernels import bits
 from fastsel.kernels.batch import Batch
 from fastsel.kernels.jit import Floats
 from fastsel.kernels.ranking import SSE, Entries
+from fastsel.names import Names
 from fastsel.problem import Problem
 from fastsel.results import text
 from fastsel.results.base import Immutable, read_only
@@ -23,7 +24,7 @@ _SHOWN = 10
 
 
 class ManySubsets(Immutable, Sequence[Subsets]):
-    """A `Subsets` for each response, made when it is asked for.
+    """A `Subsets` for each response, by its position or name, made when it is asked for.
 
     `support` and `sse` have those of all the responses at once, which is far quicker than a loop.
     """
@@ -51,6 +52,10 @@ class ManySubsets(Immutable, Sequence[Subsets]):
     @property
     def responses(self) -> tuple[str, ...]:
         return tuple(self._responses.names)
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names("response", self.responses)
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -80,12 +85,14 @@ class ManySubsets(Immutable, Sequence[Subsets]):
         return len(self._batch.counts)
 
     @overload
-    def __getitem__(self, index: int) -> Subsets: ...
+    def __getitem__(self, index: int | str) -> Subsets: ...
     @overload
     def __getitem__(self, index: slice) -> list[Subsets]: ...
-    def __getitem__(self, index: int | slice) -> Subsets | list[Subsets]:
+    def __getitem__(self, index: int | str | slice) -> Subsets | list[Subsets]:
         if isinstance(index, slice):
             return [self[response] for response in range(len(self))[index]]
+        if isinstance(index, str):
+            index = self._names.find("the index", index)
         response, batch = range(len(self))[index], self._batch
         if response not in self._built:
             found = response, slice(batch.counts[response])

@@ -3,7 +3,6 @@
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 from checks import assert_same_fit, chosen, refused
 from numpy.testing import assert_allclose, assert_array_equal
@@ -71,11 +70,48 @@ def test_responses_can_be_named_columns_or_a_table(frame):
         assert str(results).splitlines()[3].startswith("z ")
 
 
-def test_every_column_of_x_as_a_response_in_another_order():
-    X, y = gaussian(2, 30, 1)
-    table = pd.DataFrame({"a": X[:, 0], "b": y})
-    results = fs.best_models_many(table, ["b", "a"], predictors=["a"])
-    assert_allclose(results.sse[:, 0], [fs.best_models(X, y).sse[0], 0])
+def test_no_response_is_its_own_predictor(frame):
+    results = fs.best_models_many(frame, frame[["y", "a"]])
+    assert results.terms == ("b", "c", "g")
+    assert_same_fit(results["a"].best, fs.best_models(frame.drop(columns="y"), "a").best)
+    with refused("'a' is both a response and one of the predictors"):
+        fs.best_models_many(frame, ["y", "a"], predictors=["a", "b"])
+    with refused("no response 'z'"):
+        results["z"]
+
+
+def test_rows_that_every_response_lacks_are_dropped_once():
+    X, y = gaussian(1, 30, 4)
+    Y = np.column_stack([y, y**2, y**3])
+    Y[:3] = np.nan
+    with pytest.warns(fs.MissingRowsWarning) as warnings:
+        results = fs.best_subsets_many(X, Y)
+    assert len(warnings) == 1
+    assert results[2].dropped == 3
+    assert_same_fit(results[2].best, fs.best_subsets(X[3:], y[3:] ** 3).best)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("kind", ["plain", "weighted", "dependent"])
+def test_tall_responses_get_what_they_get_alone(kind, intercept):
+    X, y = gaussian(5, 50_000, 6)
+    X[:, 5] = X[:, 4] if kind == "dependent" else X[:, 5] + 3
+    weights = np.arange(50_000) % 4 if kind == "weighted" else None
+    close = X[:, 1] + 1e-6 * y**2
+    Y = np.column_stack([close, y, y**2 + 1e9, 1e-100 * y, X[:, 0] - X[:, 2], np.full(50_000, 0.1)])
+    results = fs.best_subsets_many(X, Y, weights=weights, intercept=intercept)
+    for result, response in zip(results, Y.T, strict=True):
+        alone = fs.best_subsets(X, response, weights=weights, intercept=intercept)
+        assert chosen(result) == chosen(alone)
+        assert_allclose(result.sse, alone.sse, 1e-9)
+        assert_allclose(result.intercepts, alone.intercepts, 1e-7, 1e-9 * np.abs(response).max())
+
+
+def test_the_time_limit_covers_all_the_responses_that_are_searched_apart():
+    X, y = gaussian(4, 5_000, 4)
+    Y = np.where(np.eye(5_000, 1_000), np.nan, y[:, None])
+    with pytest.raises(TimeoutError), pytest.warns(fs.MissingRowsWarning):
+        fs.best_models_many(X, Y, time_limit=0.02)
 
 
 def test_results_do_not_change_with_the_callers_array():
@@ -90,7 +126,9 @@ def test_bad_responses_are_named(frame):
     X, y = gaussian(3, 30, 4)
     with refused("a column for each response"):
         fs.best_models_many(X, y)
-    with refused("X has 30 rows"):
+    with refused("not all of one length"):
+        fs.best_models_many(X, [[1, 2], [3]])
+    with refused("X has 30 rows, but Y has 29"):
         fs.best_models_many(X, np.ones((29, 2)))
     with refused("for the response 'y1'"):
         fs.best_models_many(X, np.column_stack([y, np.where(y > 0, y, np.inf)]))
