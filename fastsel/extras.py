@@ -8,6 +8,7 @@ PACKAGES = {
     "dask": ("dask", "dask"),
     "formulaic": ("formulaic", "formula"),
     "matplotlib": ("matplotlib", "plot"),
+    "narwhals": ("narwhals", "tables"),
     "pyarrow": ("pyarrow", "files"),
     "pyreadstat": ("pyreadstat", "files"),
     "python_calamine": ("python-calamine", "files"),

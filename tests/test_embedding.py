@@ -75,7 +75,7 @@ before = state()
 import fastsel as fs
 {CALLS}
 assert state() == before
-assert not {{"narwhals", "pandas", "polars", "tqdm", *fs.extras.PACKAGES}} & set(sys.modules)
+assert not {{"pandas", "polars", "tqdm", *fs.extras.PACKAGES}} & set(sys.modules)
 """
     done = subprocess.run([*python, script], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -16,10 +16,11 @@ def examples(page):
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")  # from Dask's clean-up
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
+def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys, frame):
     pyplot = pytest.importorskip("matplotlib.pyplot")
     pyplot.switch_backend("agg")
     monkeypatch.chdir(tmp_path)
+    frame.rename(columns={"y": "Salary"}).to_csv("hitters.csv", index=False)  # a stand-in
     names = {"__name__": "__main__"}
     for code, shown in examples(page):
         exec(compile(code, page.name, "exec"), names)

@@ -5,15 +5,21 @@ from typing import Any
 import numpy as np
 
 from fastsel.errors import InputError
+from fastsel.extras import require
 from fastsel.names import refuse_repeats
 
 _CODED_TEXT = "fastsel.coded_text"
 
 
+def _narwhals() -> Any:
+    return require("narwhals.stable.v2", "a polars or Arrow table")
+
+
 def foreign_frame(data: Any) -> Any:
     """The narwhals frame of a table that narwhals knows; otherwise None."""
-    import narwhals.stable.v2 as nw
-
+    if not (hasattr(data, "collect") or hasattr(data, "columns")):
+        return None
+    nw = _narwhals()
     if hasattr(data, "column_names"):  # Arrow allows repeats
         refuse_repeats("more than one column is named", data.column_names)
         if not hasattr(data, "to_batches"):  # one batch of a table
@@ -28,8 +34,7 @@ def foreign_vector(data: Any) -> Any:
     """The values of a lone polars or Arrow column; None for anything else."""
     if type(data).__module__.partition(".")[0] not in ("polars", "pyarrow"):
         return None
-    import narwhals.stable.v2 as nw
-
+    nw = _narwhals()
     if hasattr(data, "buffers"):  # one chunk of an Arrow column
         data = nw.dependencies.get_pyarrow().chunked_array([data])
     series = nw.from_native(data, series_only=True, pass_through=True)
@@ -38,8 +43,7 @@ def foreign_vector(data: Any) -> Any:
 
 def foreign_values(series: Any) -> Any:
     """A numeric array, with NaN for null, or else a pandas Series."""
-    import narwhals.stable.v2 as nw
-
+    nw = _narwhals()
     kind = series.dtype
     if kind.is_numeric() or kind == nw.Boolean:
         is_plain = not (kind.is_decimal() or kind == nw.Int128 or series.null_count())

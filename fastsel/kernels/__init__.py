@@ -5,7 +5,7 @@ module in this package is private.
 """
 
 from fastsel.kernels.primitives import add, coefficients, drop, factorise, sse, sweep
-from fastsel.kernels.searches import all_sse, best_subsets, workspace
+from fastsel.kernels.public_search import all_sse, best_subsets, workspace
 
 __all__ = [
     "add",

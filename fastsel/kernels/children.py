@@ -57,7 +57,7 @@ def sweep_children(search: Search, without: Ints, taking: Ints, level: int, room
         if not sweeps.sse[child] > limit_at(search.board, size, slopes - size):
             offer(search, taking[TAKEN], slopes, sweeps.sse[child], math.inf)
         if direct and room > 0:
-            run_pairs(search, taking, child, level, room)
+            run_pairs(search, taking, child, level, room, 0)
     sweeps.levels[level, COUNT] = kept
     return not direct
 

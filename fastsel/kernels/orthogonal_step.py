@@ -19,15 +19,19 @@ from fastsel.kernels.free_columns import (
 )
 from fastsel.kernels.jit import Ints, kernel
 from fastsel.kernels.leaf import LANE_START, LEAF_COLUMNS, LEAF_TERMS
+from fastsel.kernels.pairs import run_pairs
 from fastsel.kernels.qr import (
     response_sse,
 )
 from fastsel.kernels.reducers import run_leaf
 from fastsel.kernels.search import AGAIN, DONE, WORK, Search, factorise, offer
 from fastsel.kernels.sweep_step import certify
-from fastsel.kernels.sweeps import ABSENT, BOUNDING, COUNT, LARGEST, SLOPES, STATE
-from fastsel.kernels.tree import FREE, TAKEN, due_term, most_linked
+from fastsel.kernels.sweeps import ABSENT, BOUNDING, COUNT, LARGEST, SLOPES, STATE, row_length
+from fastsel.kernels.tree import FREE, TAKEN, due_term, most_linked, skip
 from fastsel.kernels.vector import LANES, lane_sum, spread, vectors
+
+_PANEL = 1 << 15  # numbers
+_STRIP = 256  # columns: enough to hide the cost of projecting all the others again
 
 
 @kernel
@@ -53,6 +57,9 @@ def orthogonal_step(search: Search, node: Ints, level: int, room: int) -> int:
         return AGAIN
     free, count = bits.count(node[FREE]), sweeps.levels[level, COUNT]
     if not storing:
+        if room == 2 and free == count > 2 * _STRIP:
+            _settle_strip(search, node, level, magnified)
+            return AGAIN
         singles_only = room == 1 and free == count
         if not singles_only and count > sweeps.gram.shape[1]:
             return due_term(node) if due_term(node) >= 0 else last_free(node)
@@ -91,7 +98,9 @@ def _hand_to_sweeps(
     wide = (count > spare + 4 and room < spare) or (count > LEAF_COLUMNS and not search.prune)
     if not (singles_only or small or wide or count <= spare):
         return False
-    _form_complement(search, level, magnified, not singles_only)
+    _form_edges(search, level, magnified)
+    if not singles_only:
+        _fill_gram(search, level, 0)
     sweeps.levels[level, STATE] = BOUNDING
     if not search.halt[0] and (singles_only or small or wide or certify(search, level)):
         return True
@@ -100,8 +109,21 @@ def _hand_to_sweeps(
 
 
 @kernel
-def _form_complement(search: Search, level: int, magnified: float, in_full: bool) -> None:
-    """The cross-product of the residuals, with each diagonal entry lowered by its shift."""
+def _settle_strip(search: Search, node: Ints, level: int, magnified: float) -> None:
+    """Try every pair with one of the last columns, and rule those out. It needs no whole matrix."""
+    sweeps, count = search.sweeps, search.sweeps.levels[level, COUNT]
+    first = count - min(_STRIP, sweeps.flat.shape[1] // row_length(sweeps, count, 1))
+    _form_edges(search, level, magnified)
+    _fill_gram(search, level, first)
+    if not search.halt[0]:
+        run_pairs(search, node, level, level, 2, first)
+        for position in range(first, count):
+            skip(search.terms, node, search.terms.owner[sweeps.column[level, position]])
+
+
+@kernel
+def _form_edges(search: Search, level: int, magnified: float) -> None:
+    """The residuals' products with y, and their squares, each lowered by its shift."""
     sweeps, residuals = search.sweeps, search.residuals
     count, response = sweeps.levels[level, COUNT], len(residuals) - 1
     # The backward errors of the sweeps to come, and of the orthogonal steps so far.
@@ -115,31 +137,36 @@ def _form_complement(search: Search, level: int, magnified: float, in_full: bool
         else:
             sweeps.diagonal[level, i] = square - sweeps.shift[level, column]
             sweeps.cross[level, i] = dot(residuals, column, response)
-    if in_full:
-        _fill_gram(search, level)
 
 
 @kernel
-def _fill_gram(search: Search, level: int) -> None:
-    """Four rows at a time, so that each residual that is loaded serves four products."""
-    residuals, column, gram = (
-        search.residuals,
-        search.sweeps.column[level],
-        search.sweeps.gram[level],
-    )
-    count = search.sweeps.levels[level, COUNT]
-    search.spent[WORK] += count * count * (1 + residuals.shape[1] // (8 * LANES))
-    for a in range(0, count, 4):
-        if search.halt[0]:
-            return
-        b, c, d = min(a + 1, count - 1), min(a + 2, count - 1), min(a + 3, count - 1)
-        xa, xb = vectors(residuals, column[a]), vectors(residuals, column[b])
-        xc, xd = vectors(residuals, column[c]), vectors(residuals, column[d])
-        for j in range(d):
-            other = vectors(residuals, column[j])
-            sa = sb = sc = sd = spread(0.0)
-            for v in range(residuals.shape[1] // LANES):
-                sa, sb = sa + xa[v] * other[v], sb + xb[v] * other[v]
-                sc, sd = sc + xc[v] * other[v], sd + xd[v] * other[v]
-            gram[a, j], gram[b, j] = lane_sum(sa), lane_sum(sb)
-            gram[c, j], gram[d, j] = lane_sum(sc), lane_sum(sd)
+def _fill_gram(search: Search, level: int, first: int) -> None:
+    """The rows from `first` on, a panel of columns at a time, which stays in the cache."""
+    count, rows = search.sweeps.levels[level, COUNT], search.residuals.shape[1]
+    search.spent[WORK] += count * (count - first) * (1 + rows // (8 * LANES))
+    panel = max(_PANEL // rows, 4)
+    for start in range(0, count, panel):
+        for row in range(max(first, start), count, 4):
+            if search.halt[0]:
+                return
+            _fill_four_rows(search, level, first, row, start, start + panel)
+
+
+@kernel
+def _fill_four_rows(search: Search, level: int, first: int, a: int, start: int, stop: int) -> None:
+    """Each residual that is loaded serves four products."""
+    sweeps, residuals = search.sweeps, search.residuals
+    count, column, gram = sweeps.levels[level, COUNT], sweeps.column[level], sweeps.flat[level]
+    stride = row_length(sweeps, count, first)
+    b, c, d = min(a + 1, count - 1), min(a + 2, count - 1), min(a + 3, count - 1)
+    xa, xb = vectors(residuals, column[a]), vectors(residuals, column[b])
+    xc, xd = vectors(residuals, column[c]), vectors(residuals, column[d])
+    for j in range(start, min(stop, d)):
+        other = vectors(residuals, column[j])
+        sa = sb = sc = sd = spread(0.0)
+        for v in range(residuals.shape[1] // LANES):
+            sa, sb = sa + xa[v] * other[v], sb + xb[v] * other[v]
+            sc, sd = sc + xc[v] * other[v], sd + xd[v] * other[v]
+        at = j - first * stride
+        gram[at + a * stride], gram[at + b * stride] = lane_sum(sa), lane_sum(sb)
+        gram[at + c * stride], gram[at + d * stride] = lane_sum(sc), lane_sum(sd)

@@ -6,7 +6,7 @@ from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints, kernel
 from fastsel.kernels.leaderboard import limit_at
 from fastsel.kernels.search import WORK, Search, offer
-from fastsel.kernels.sweeps import COUNT, SLOPES
+from fastsel.kernels.sweeps import COUNT, SLOPES, row_length
 from fastsel.kernels.tree import TAKEN, obeys_rule
 from fastsel.kernels.vector import (
     ALL_LANES,
@@ -29,16 +29,17 @@ _INVERSE, _COEFFICIENT, _SSE, _SLACK, _MULTIPLIER = range(5)
 
 
 @kernel
-def run_pairs(search: Search, node: Ints, level: int, source: int, room: int) -> None:
+def run_pairs(search: Search, node: Ints, level: int, source: int, room: int, first: int) -> None:
     """`source` is `level`; or the level above, if only `sweep_edges` has been done from there.
 
-    The rest of that sweep is then done on the fly, and never stored.
+    The rest of that sweep is then done on the fly, and never stored. If `first` is not 0, `gram` is
+    a strip, and only the pairs with a column from `first` on are tried.
     """
     sweeps, work = search.sweeps, search.work
     count, size = sweeps.levels[level, COUNT], bits.count(node[TAKEN])
     extra = sweeps.levels[level, SLOPES] - size
     diagonal, cross = vectors(sweeps.diagonal, level), vectors(sweeps.cross, level)
-    search.spent[WORK] += 20 + count * (1 + (room - 1) * (2 + count // 16))
+    search.spent[WORK] += 20 + count + (count - first) * (room - 1) * (2 + count // 16)
 
     for_one = spread(limit_at(search.board, size + 1, extra))
     for_two = spread(limit_at(search.board, size + 2, extra))
@@ -62,10 +63,13 @@ def run_pairs(search: Search, node: Ints, level: int, source: int, room: int) ->
     scale = spread(1.0 / sweeps.diagonal[source, count] if pending else 0.0)
     for v in range(vector_count(count)):
         vectors(work, _MULTIPLIER)[v] = pivots[v] * scale
-    ahead = (sweeps.gram.shape[2] >> LANE_BITS) * (1 if count & 1 else -1)  # to the next row
-    for step in range(1, count):
-        i = step if count & 1 else count - step  # back the way it came, which is still in the cache
-        row, last = vectors(sweeps.gram, (source, i)), (i - 1) >> LANE_BITS
+    stride = row_length(sweeps, count, first)
+    ahead = (stride >> LANE_BITS) * (1 if count & 1 else -1)  # to the next row
+    least = max(first, 1)
+    for step in range(count - least):
+        # Back the way it came, which is still in the cache.
+        i = least + step if count & 1 else count - 1 - step
+        row, last = vectors(sweeps.flat, (source, (i - first) * stride)), (i - 1) >> LANE_BITS
         slack = spread(work[_SLACK, i])
         pivot, product = _partners(work, i, row[last], pivots[last], diagonal[last], cross[last])
         clear = (slack * pivot > product * product) | ALL_LANES ^ first_lanes(i - last * LANES)

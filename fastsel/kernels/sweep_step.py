@@ -36,7 +36,7 @@ def sweep_step(search: Search, node: Ints, level: int, room: int, free: int) -> 
     if due >= 0 and room > 1:
         return due
     if room <= 2 and free == count:
-        run_pairs(search, node, level, level, room)
+        run_pairs(search, node, level, level, room, 0)
         return DONE
     if is_crowded(search.board) and _blurs_ties(sweeps, level):
         sweeps.levels[level, STATE] = ABSENT

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsel.kernels.jit import Floats, Ints, kernel
-from fastsel.kernels.vector import spread, vector_count, vector_zeros, vectors
+from fastsel.kernels.vector import LANES, spread, vector_count, vector_zeros, vectors
 
 MOST_COLUMNS = 8192  # a wider node is split by orthogonal steps
 _MOST_NUMBERS = 1 << 25  # past this much memory, deep levels start a new stack
@@ -24,6 +24,7 @@ ABSENT, BOUNDING, BENIGN, INVERTED = range(4)
 
 class Sweeps(NamedTuple):
     gram: Floats  # (levels, columns, columns): below the diagonal only
+    flat: Floats  # the same memory, which may hold a strip: the last rows of a wider matrix
     diagonal: Floats  # (levels, columns)
     cross: Floats  # (levels, columns): the products with y
     sse: Floats  # (levels)
@@ -35,8 +36,10 @@ class Sweeps(NamedTuple):
 def new_sweeps(columns: int, max_size: int) -> Sweeps:
     side = min(columns, MOST_COLUMNS) if max_size > 1 or columns <= MOST_COLUMNS else 0
     levels = min(max_size + 2, max(_MOST_NUMBERS // (side * side + 1), 4))
+    gram = vector_zeros(levels, side, side)
     return Sweeps(
-        gram=vector_zeros(levels, side, side),
+        gram=gram,
+        flat=gram.reshape(levels, -1),
         diagonal=vector_zeros(levels, columns),
         cross=vector_zeros(levels, columns),
         sse=np.zeros(levels),
@@ -44,6 +47,12 @@ def new_sweeps(columns: int, max_size: int) -> Sweeps:
         column=np.zeros((levels, columns), np.int64),
         levels=np.zeros((levels, 5), np.int64),
     )
+
+
+@kernel
+def row_length(sweeps: Sweeps, count: int, first: int) -> int:
+    """In `flat`, for the rows from `first` on of a matrix of `count` columns."""
+    return vector_count(count) * LANES if first else int(sweeps.gram.shape[2])
 
 
 @kernel

@@ -97,6 +97,10 @@ class SubsetJob(TreeJob):
     def findings(self) -> Findings:
         return {"models": held([worker.search.board for worker in self.workers]).masks}
 
+    def absorb(self, findings: Findings) -> None:
+        super().absorb(findings)
+        self.has_started |= bool(len(findings["models"]))
+
     def identity(self) -> Identity:
         options, data = super().identity()
         shape, penalty, _, variance, _ = self.objective
@@ -111,6 +115,8 @@ class SubsetJob(TreeJob):
         if len(left):
             self.goal.halt[0] = 0
             search = self.workers[0].search
+            if not (self.has_started or hurry):  # an executor has returned nothing yet
+                self._seed(search)
             if not hurry:
                 if self.is_brief and (self._worked < _SWAPS_AFTER or self.nodes_left is not None):
                     self._select_forward(search)

@@ -44,7 +44,7 @@ class TreeJob(Job, Portable):
         self._idle: list[Worker] = []
         count, rows = columns.values.shape
         max_size = problem.constraints.max_size
-        products = count if max_size > 1 and count <= MOST_COLUMNS else 16
+        products = count if max_size > 2 and count <= MOST_COLUMNS else 16
         inverted = count**3 if prune and max_size > 3 and count <= rows else 0
         self.start_up = 2e-11 * (rows * count * products + 2 * inverted)
         self.is_brief = self.start_up < _BRIEF_STEP

@@ -98,6 +98,20 @@ def test_the_best_three_of_more_columns_than_rows(threads):
     assert_allclose(result.sse, 25 * y.var() - np.sort(gains)[::-1][:5])
 
 
+@pytest.mark.parametrize(("k", "threads"), [(700, 1), (1500, 3), (9000, 2)])
+def test_the_best_pairs_of_thousands_of_columns(k, threads):
+    X, y = gaussian(5, 12, k)
+    X[:, k // 2] = X[:, -1]
+    unit = (X - X.mean(axis=0)) / X.std(axis=0) / 12**0.5
+    cross, found = unit.T @ y, []
+    for i in range(1, k):
+        r = unit[:, i] @ unit[:, :i]
+        gains = cross[i] ** 2 + (cross[:i] - r * cross[i]) ** 2 / np.maximum(1 - r**2, 1e-9)
+        found += np.partition(gains, max(i - 40, 0))[-40:].tolist()
+    result = fs.best_subsets(X, y, min_size=2, max_size=2, nbest=40, threads=threads)
+    assert_allclose(result.sse, 12 * y.var() - np.sort(found)[::-1][:40], 1e-7)
+
+
 def test_workers_share_a_wide_node_without_losing_any_of_it():
     X, y = gaussian(5, 30, 900)
     one, many = (fs.best_models(X, y, max_size=3, top=50, threads=t) for t in (1, 4))

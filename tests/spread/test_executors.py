@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import pickle
 import signal
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 from checks import refused
@@ -88,6 +88,17 @@ def test_a_time_limit_holds_on_an_executor():
         result = fs.best_subsets(design, executor=executor, time_limit=0.3)
     assert not result.proved
     assert result.gaps.max() > 0
+
+
+def test_an_executor_that_never_answers_still_leaves_models():
+    class Idle(Executor):
+        def submit(self, *_):
+            return Future()
+
+    X, y = gaussian(0, 900, 700)
+    result = fs.best_models(X, y, criterion="ebic", executor=Idle(), time_limit=0.05)
+    assert not result.proved
+    assert result.best.size > 0
 
 
 def test_what_cannot_go_with_an_executor_is_refused(hald):
