@@ -31,7 +31,7 @@ def entry_point(function: Function, allocates: bool = False) -> Function:
     options = OPTIONS | {"_nrt": allocates}
     dispatcher = numba.njit(nogil=True, pipeline_class=ProgramCompiler, **options)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in each process
-        dispatcher._cache = _PackageCache(function)
+        dispatcher._cache = _PackageCache(function, allocates)
     return cast(Function, dispatcher)
 
 
@@ -43,12 +43,17 @@ def public(function: Function) -> Function:
 class _PackageCache(FunctionCache):  # type: ignore[misc]
     """Goes stale when any kernel file changes; numba's own watches only the caller's file."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
         super().__init__(function)
+        self._allocates = allocates
         self._cache_file._source_stamp = _source_digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        compiled = None
+        if self._allocates:  # sets up numba's allocator and its compiler, in a tenth of a second
+            context.refresh()
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce_compilation()
         return compiled
