@@ -34,13 +34,14 @@ def as_numbers(column: Any) -> Numbers | None:
     """The column as numbers, with NaN where missing; None if it holds anything else."""
     if isinstance(column, np.ndarray):
         return column
-    present = column.dropna()
-    if len(present) and not (
-        column.dtype.kind == "O"
-        and column.dtype.name != "category"
-        and all(isinstance(value, Real | Decimal | np.bool_) for value in present)
-    ):
-        return None
+    may_hold_numbers = column.dtype.kind == "O" and column.dtype.name != "category"
+    for part in (column.iloc[:100], column):  # the first rows nearly always tell
+        present = part.dropna()
+        if len(present) and not (
+            may_hold_numbers
+            and all(isinstance(value, Real | Decimal | np.bool_) for value in present)
+        ):
+            return None
     numbers = np.full(len(column), np.nan)
     numbers[column.notna().to_numpy()] = present.to_numpy(float)
     return numbers
