@@ -11,6 +11,8 @@ from fastsel.kernels.jit import Floats, Ints, kernel, public
 from fastsel.kernels.qr import QR, RANK_TOLERANCE, Columns, append
 from fastsel.kernels.vector import LANES, vector_count
 
+_LEAST_SQUARE = 1e-280
+
 
 @public
 def sweep(matrix: Floats, pivot: int) -> None:
@@ -21,6 +23,8 @@ def sweep(matrix: Floats, pivot: int) -> None:
     """
     if not 0 <= pivot < len(matrix) == matrix.shape[1]:
         raise ValueError("sweep needs a square matrix, and a pivot within it")
+    if not isinstance(matrix[pivot, pivot], float):
+        raise ValueError("sweep works in place, so it needs a matrix of float64")
     if matrix[pivot, pivot] == 0.0:
         raise ValueError("sweep needs a pivot that is not zero")
     inverse = 1.0 / matrix[pivot, pivot]
@@ -50,7 +54,7 @@ def factorise(X: Floats, y: Floats, intercept: bool) -> Floats:
             columns.values[j, i] = X[i, j] if j < k else y[i]
         norms[j] = standardise(columns, j, n, intercept)
         if not math.isfinite(norms[j]):
-            raise ValueError("X and y must be finite, and so must their squares")
+            raise ValueError("X and y must be finite, and their squares must fit in a float64")
     slots = min(k, rows) + 3
     notes, indices = np.zeros((2, slots)), np.full((2, slots), -1)
     triangle, reflectors = np.zeros((slots, rows)), np.zeros((slots, rows))
@@ -66,10 +70,13 @@ def factorise(X: Floats, y: Floats, intercept: bool) -> Floats:
 
 @kernel
 def standardise(columns: Columns, j: int, n: int, centre: bool) -> float:
-    """Scale a column to unit norm, after centring it if asked; return the norm that it had."""
-    x, uncentred, square = columns.values[j], 0.0, 0.0
+    """Scale a column to unit norm, after centring it if asked; return the norm that it had.
+
+    That is infinite if its squares do not fit in a float64.
+    """
+    x, uncentred, square, is_zero = columns.values[j], 0.0, 0.0, True
     for i in range(n):
-        uncentred += x[i] * x[i]
+        uncentred, is_zero = uncentred + x[i] * x[i], is_zero and x[i] == 0.0
     for _ in range(2 * centre):  # the second pass takes out the rounding of the first
         mean = 0.0
         for i in range(n):
@@ -78,7 +85,7 @@ def standardise(columns: Columns, j: int, n: int, centre: bool) -> float:
             x[i] -= mean
     for i in range(n):
         square += x[i] * x[i]
-    if not math.isfinite(uncentred):
+    if not (is_zero or _LEAST_SQUARE < uncentred < math.inf):
         return math.inf
     norm = math.sqrt(square) if square > (2 * RANK_TOLERANCE) ** 2 * uncentred else 0.0
     for i in range(n):
@@ -141,6 +148,11 @@ def coefficients(R: Floats, order: Ints, size: int) -> Floats:
 def _check(R: Floats, columns: int, size: int) -> None:
     if not 0 <= size <= columns or R.shape != (columns + 1, columns + 1):
         raise ValueError("R must be square, with one more column than order has or size counts")
+    if not isinstance(R[0, 0], float):
+        raise ValueError("R must be a matrix of float64")
+    for j in range(size):
+        if R[j, j] == 0.0:
+            raise ValueError("the first size columns are dependent; build a model with add")
 
 
 @kernel

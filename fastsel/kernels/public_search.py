@@ -62,7 +62,7 @@ def _load(work: Workspace, R: Floats) -> tuple[int, float]:
             columns.values[j, i] = R[i, j]
         norm = standardise(columns, j, k + 1, False)
         if not math.isfinite(norm):
-            raise ValueError("R must be finite, and so must its squares")
+            raise ValueError("R must be finite, and its squares must fit in a float64")
         if j < k:
             rank += append(columns, search.qr, rank, j)
     for size in range(k + 1):

@@ -1,5 +1,7 @@
 """The primitives that other people's compiled code may call."""
 
+import subprocess
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -77,3 +79,35 @@ def test_wrong_shapes_raise_and_never_corrupt_memory():
     ]:
         with pytest.raises(ValueError, match=words):
             call()
+
+
+def test_what_would_give_a_wrong_number_raises():
+    X, y = gaussian(0, 20, 3)
+    X = np.ascontiguousarray(X)
+    with pytest.raises(ValueError, match="squares must fit"):
+        kernels.factorise(1e-170 * X, y, True)
+    with pytest.raises(ValueError, match="float64"):
+        kernels.sweep(np.array([[4, 2], [2, 3]]), 0)
+    X[:, 1] = X[:, 0]
+    with pytest.raises(ValueError, match="dependent"):
+        kernels.sse(kernels.factorise(X, y, True), 3)
+
+
+CALLER = """
+import numba, numpy as np
+from fastsel import kernels
+
+@numba.njit(cache=True, nogil=True)
+def fit(X, y):
+    R, order = kernels.factorise(X, y, True), np.arange(1)
+    return kernels.sse(R, kernels.add(R, order, 0, 0))
+
+print(fit(np.array([[0.0], [1], [2]]), np.array([0.0, 1, 3])), len(fit.stats.cache_hits))
+"""
+
+
+def test_a_callers_own_function_can_be_cached(python, tmp_path):
+    (script := tmp_path / "caller.py").write_text(CALLER)
+    for hits in (0, 1):
+        printed = subprocess.check_output([python[0], script]).split()
+        assert list(map(float, printed)) == [pytest.approx(1 / 6), hits]
