@@ -20,6 +20,19 @@ def test_criteria_follow_the_sas_conventions(hald):
     assert fs.fit(hald, "y", terms=["x1", "x2"]).criteria == pytest.approx(expected, abs=5e-5)
 
 
+def test_the_manuals_conversions_give_other_softwares_values(hald):
+    criteria, n = fs.fit(hald, "y", terms=["x1", "x2"]).criteria, 13
+    aic, sbc, constant = criteria["aic"], criteria["sbc"], n * (1 + math.log(2 * math.pi))
+    converted = {
+        40.4200: aic + n + 2,  # GLMSELECT
+        62.3124: aic + constant,  # statsmodels
+        64.3124: aic + constant + 2,  # R's AIC
+        66.5722: sbc + constant + math.log(n),  # R's BIC
+        -42.3296: sbc - n * math.log(2715.7631 / n),  # leaps
+    }
+    assert list(converted.values()) == pytest.approx(list(converted), abs=1e-4)
+
+
 def test_error_variance_ignores_max_size_but_not_exclude(hald, method):
     limited = fs.best_subsets(hald, "y", max_size=2, method=method)
     assert limited.best.criteria["cp"] == pytest.approx(2.6782, abs=5e-5)

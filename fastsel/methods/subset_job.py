@@ -10,7 +10,7 @@ from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.leaderboard import held
 from fastsel.kernels.loss import ADDED_TO_LOG, Objective
-from fastsel.kernels.ranking import SSE, Entries, rank
+from fastsel.kernels.ranking import SSE, TIE_TOLERANCE, Entries, rank
 from fastsel.kernels.search import NODES, WORK, Search
 from fastsel.methods.swaps import Swaps
 from fastsel.methods.walking import TreeJob
@@ -147,4 +147,5 @@ class SubsetJob(TreeJob):
         sizes = np.bitwise_count(found.masks.view(np.uint64)).sum(axis=1)
         rival = np.minimum(lowest[sizes] if self.contests > 1 else lowest.min(), sse)
         gaps: Floats = 1 - np.divide(rival, sse, out=np.ones_like(sse), where=sse > 0)
+        gaps[gaps < TIE_TOLERANCE] = 0.0
         return gaps
