@@ -32,6 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, MissingExtraError, ConvergenceError, TimeoutError) as error:
         report("error", in_command_line_terms(str(error)))
         return UNFINISHED if isinstance(error, ConvergenceError | TimeoutError) else BAD_INPUT
+    except MemoryError as error:
+        report("error", f"out of memory: {str(error) or 'the problem is too large'}")
+        return UNFINISHED
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

@@ -26,10 +26,13 @@ from fastsel.data.rows import Rows
 from fastsel.data.table import Numbers, Table
 from fastsel.errors import InputError, MissingRowsWarning, listing, one_of, warn
 from fastsel.kernels.jit import Floats
+from fastsel.memory import require_memory
 from fastsel.names import FormulaNames, Name, Selection, refuse_repeats
 
 if TYPE_CHECKING:
     from fastsel.data.formula import Formula
+
+_COPIES = 2  # of the reduced matrix, at the least, while it is made
 
 
 class DataOptions(TypedDict, total=False):
@@ -164,6 +167,11 @@ def _select(
             refuse_vast(name, len(span))
     columns = (*[encoding.part(effect, parts) for effect in products], y_values[:, None])
     rows = Rows(columns, encoding.spans[-1].stop + 1, used, keep, weights, frequencies, index)
+    require_memory(
+        _COPIES * 8 * min(used, rows.width) * rows.width,
+        f"a design of {rows.width - 1:,} columns",
+        "use fewer predictors, or merge the levels of factors",
+    )
     means = None
     if keep is None and weights is None and not levels and max(map(len, products)) == 1:
         means = np.concatenate(sums) / used

@@ -17,7 +17,7 @@ from fastsel.kernels.batch import Batch, search_each
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.qr import Columns
 from fastsel.kernels.ranking import FIELDS
-from fastsel.memory import available_bytes, describe_bytes
+from fastsel.memory import require_memory
 from fastsel.methods.subset_job import SubsetJob
 from fastsel.methods.subsets import NO_MODEL, Method, plan_search, refuse_endless_search, search
 from fastsel.methods.workers import Searcher, stack_for
@@ -113,12 +113,11 @@ class _BatchJob(Job):
         self.is_brief &= plan.keep < 1000
         own = Columns(*(part[responses.width :] for part in responses.reduced.columns))
         shape = len(own.values), plan.keep * plan.contests
-        needed = 8 * shape[0] * shape[1] * (FIELDS + plan.problem.words)
-        if needed > available_bytes():
-            raise InputError(
-                f"keeping {shape[1]:,} models for each of {shape[0]:,} responses needs"
-                f" {describe_bytes(needed)}; ask for fewer, or pass fewer responses at a time"
-            )
+        require_memory(
+            8 * shape[0] * shape[1] * (FIELDS + plan.problem.words),
+            f"keeping {shape[1]:,} models for each of {shape[0]:,} responses",
+            "ask for fewer, or pass fewer responses at a time",
+        )
         self.batch = Batch(
             own,
             _variances(
