@@ -19,7 +19,7 @@ from fastsel.portable import Findings, Identity
 from fastsel.problem import Problem
 
 # In seconds of work, as the kernels estimate it.
-_SWAPS_AFTER = 0.02  # a search that ends sooner would gain nothing from them
+_SWAPS_AFTER = 0.1  # a search that ends sooner would gain nothing from them
 _REPEATABLE_SLICE = 0.01
 _LAST_TOUCH = 0.03  # for each of: forward selection, swaps, and the bounds of the nodes left
 _LONG_LIST = 100  # models
@@ -52,7 +52,7 @@ class SubsetJob(TreeJob):
         self.has_started |= bool(len(tasks))
         self._worked += seconds
         if self._worked > _SWAPS_AFTER and len(left):
-            self._swaps.improve(search, seconds / 4 + self.start_up)
+            self._swaps.improve(search, seconds / 16 + self.start_up)
         return left
 
     def _fill_board(self, search: Search, seconds: float) -> bool:

@@ -17,7 +17,7 @@ from fastsel.kernels.tree import FREE
 from fastsel.methods.workers import walk_for
 from fastsel.problem import Problem
 
-_PYTHON_COST = 5e-6  # seconds for each node
+_PYTHON_COST = 3e-5  # seconds for each node
 
 
 class Swaps:
