@@ -202,6 +202,7 @@ def _tighten(
             sse = CLOSED
         else:
             sse = largest_sse(board.objective, slopes, loss)
+            sse = CLOSED if sse < 0.0 else sse  # with an offset, even a perfect fit can fall short
         for size in range(max(low, slopes - extras + 1), min(high, slopes + 1)):
             if sse < limit[size, slopes - size]:
                 limit[size, slopes - size] = sse

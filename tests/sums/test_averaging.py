@@ -141,6 +141,14 @@ def test_perfect_fits_share_the_weight_of_a_criterion_by_their_penalties():
     assert_allclose(result.coef, [0, 1, 0, 0, -1, 0], atol=1e-12)
 
 
+@pytest.mark.parametrize("options", [{}, {"criterion": "aic"}, {"model_prior": "beta-binomial"}])
+def test_millions_of_perfect_fits_do_not_stall_an_average(options):
+    X, _ = gaussian(7, 300, 27)
+    result = fs.model_average(X, X[:, 1] - X[:, 4], time_limit=20, **options)
+    assert [model.indices for model in result.models[:3]] == [(1, 4), (0, 1, 4), (1, 2, 4)]
+    assert_allclose(np.delete(result.inclusion, [1, 4]), result.inclusion[0])
+
+
 def test_answer_is_identical_on_any_number_of_threads():
     design = fs.Design(*gaussian(8, 80, 25))
     one, *others = (fs.model_average(design, threads=t) for t in (1, 2, 5))
