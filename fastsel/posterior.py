@@ -63,7 +63,7 @@ def read_evidence(g: float | None, criterion: Criterion | None) -> Criterion | N
     checked = check_criterion(criterion)
     if isinstance(checked, str) and checked not in _WEIGHABLE:
         raise InputError(
-            f"weights need a criterion on the scale of a likelihood: {listing(_WEIGHABLE)}, or a"
+            f"criterion must be on the scale of a likelihood: {listing(_WEIGHABLE)}, or a"
             f" number; not {checked!r}"
         )
     return checked

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastsel.kernels.jit import Floats
 from fastsel.results.average import Average
+from fastsel.results.collection import Collection
 from fastsel.results.model import Model
 from fastsel.results.path import Path
 from fastsel.results.shapley import Shapley
@@ -49,7 +50,8 @@ def _marked_frame(
     elif isinstance(result, CrossValidation):
         is_best = [row == result.best_index for row in range(len(result))]
     else:
-        is_best = [terms == _best(result).terms for terms in frame["terms"]]
+        best = _best(result).terms
+        is_best = [terms == best for terms in frame["terms"]]
     if isinstance(result, Steps):
         for heading in ("term", "replaced") if result.method in ("maxr", "minr") else ("term",):
             frame[heading] = frame[heading].fillna("").map(_inert)
@@ -81,7 +83,12 @@ def _models(result: Result, coef: bool) -> list[dict[Any, Any]]:
         pairs = zip(result.models, result.probabilities.tolist(), strict=True)
         return [{"probability": chance} | _described(model, result) for model, chance in pairs]
     models = result.to_frame().to_dict("records")
-    if coef:
+    if coef and isinstance(result, Collection):  # all at once, which is far quicker
+        for row, intercept, slopes in zip(
+            models, result.intercepts.tolist(), result.coefs, strict=True
+        ):
+            row.update(intercept=intercept, coef=_named(result.columns, slopes))
+    elif coef:
         fitted = [result] if isinstance(result, Model) else result.models
         for row, model in zip(models, fitted, strict=True):
             row.update(_coefficients(model, result))

@@ -115,7 +115,7 @@ class Collection(Result):
     def models(self) -> Sequence[Model]:
         return Models(len(self), self._model)
 
-    @property
+    @cached_property
     def best(self) -> Model:
         return self.best_by(self.criterion)
 

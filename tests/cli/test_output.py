@@ -21,7 +21,7 @@ def test_json_gives_the_best_model_and_its_coefficients(command):
     assert (best["terms"], found["proved"], found["notes"]) == (["x1", "x2"], True, [])
     assert (best["sse"], best["intercept"]) == pytest.approx((57.9045, 52.5773), abs=1e-4)
     assert list(best["coef"].values()) == pytest.approx([1.4683, 0.6623, 0, 0], abs=1e-4)
-    assert found["models"][2]["coef"] == best["coef"]
+    assert found["models"][2]["coef"] == pytest.approx(best["coef"], rel=1e-12)
 
 
 def test_json_has_null_for_an_infinite_criterion(command):
@@ -39,6 +39,13 @@ def test_csv_has_a_row_for_each_model_and_marks_the_best(command):
     rows = list(csv.DictReader(command("best --example cement --format csv")[1].splitlines()))
     assert [float(row["sse"]) for row in rows] == list(fs.best_subsets(X, Y).sse)
     assert [row["terms"] for row in rows if row["best"] == "True"] == ["x1, x2, x4"]
+
+
+def test_a_long_list_is_not_ranked_again_for_each_row(command, monkeypatch):
+    calls, best_by = [], fs.Subsets.best_by
+    monkeypatch.setattr(fs.Subsets, "best_by", lambda *given: calls.append(1) or best_by(*given))
+    assert len(command("top --example diabetes --top 500 --format csv")[1].splitlines()) == 501
+    assert len(calls) == 1
 
 
 def test_csv_never_holds_a_live_formula(command):
