@@ -51,6 +51,7 @@ def run(report, seed):
 
     report.heading("Peak memory, as a share of X")
     X, y = load("ar-30", seed, 200_000)
+    fs.Design(X, y)  # so that compiling is not counted
     tracemalloc.start()
     fs.best_subsets(X, y, method="enumerate")
     report.figure(

@@ -20,7 +20,7 @@ MOST_T = TIE_TOLERANCE / (12 * sys.float_info.epsilon)
 _MOST_T_TO_MEND = 1e12  # a closer fit may be a perfect one, which only QR can tell
 _CHEAP_QR = 100_000  # rows × columns²
 # Less is not worth compiling for, and more is worth the threads of BLAS.
-_OWN_PRODUCT_WORK, _OWN_PRODUCT_COLUMNS = range(10**8, 2 * 10**10), range(32, 2048)
+_OWN_PRODUCT_WORK, _OWN_PRODUCT_COLUMNS = range(10**7, 2 * 10**10), range(32, 2048)
 _PANEL = 24
 
 
