@@ -71,9 +71,11 @@ def as_json(result: Result, coef: bool) -> str:
         **_outcome(result),
         "notes": result.notes,
         "best": _described(_best(result), result),
-        "models": _models(result, coef),
     }
-    return json.dumps(_finite(document), indent=2, allow_nan=False)
+    # A line for each model: with `indent`, a long list takes several times as long to write.
+    head = json.dumps(_finite(document), indent=2, allow_nan=False).removesuffix("\n}")
+    models = ",".join(f"\n    {json.dumps(_finite(model))}" for model in _models(result, coef))
+    return f'{head},\n  "models": [{models}\n  ]\n}}'
 
 
 def _models(result: Result, coef: bool) -> list[dict[Any, Any]]:
