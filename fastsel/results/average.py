@@ -12,7 +12,7 @@ from fastsel.kernels.jit import Floats
 from fastsel.kernels.ranking import Entries
 from fastsel.problem import Problem
 from fastsel.results import text
-from fastsel.results.collection import Result
+from fastsel.results.base import Result
 from fastsel.results.model import Model, predict
 from fastsel.results.subsets import Subsets
 

@@ -17,7 +17,7 @@ from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.ranking import BARRED, CONTEST, SLOPES, SSE, TAG, Entries, rank
 from fastsel.problem import Problem
-from fastsel.results.base import Immutable, read_only
+from fastsel.results.base import Result, read_only
 from fastsel.results.coefficients import fit_all
 from fastsel.results.model import Model, least_squares_model, predict
 
@@ -53,36 +53,6 @@ class Models(Sequence[Model]):
 
     def __repr__(self) -> str:
         return f"<{len(self):,} models>"
-
-
-class Result(Immutable):
-    """What a result says of the data that it came from."""
-
-    _problem: Problem
-
-    @property
-    def terms(self) -> tuple[str, ...]:
-        """The names of all candidate terms: the columns of `support`."""
-        return self._problem.design.terms
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The names of the design columns: the columns of `coefs`."""
-        return self._problem.design.columns
-
-    @property
-    def n(self) -> float:
-        return self._problem.design.n
-
-    @property
-    def dropped(self) -> int:
-        """The number of rows dropped for missing values."""
-        return self._problem.design.dropped
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What was done with the data or the defaults, as printed above the table."""
-        return tuple(self._problem.notes)
 
 
 class Collection(Result):

@@ -1,10 +1,15 @@
 """A printed result as HTML, for notebooks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import groupby
 
-from fastsel.results.text import TableLine
+
+class TableLine(str):
+    """A line of a table, which keeps its cells for a notebook to show."""
+
+    cells: Sequence[str]
+    is_left: Sequence[bool]
 
 
 def page(lines: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from fastsel.errors import one_of
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.problem import Problem
 from fastsel.results import text
-from fastsel.results.base import Immutable
+from fastsel.results.base import Result
 from fastsel.results.export import model_rows, to_statsmodels
 from fastsel.results.inference import Inference, summarise
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Model(Immutable):
+class Model(Result):
     """A linear model.
 
     Attributes:
@@ -34,7 +34,6 @@ class Model(Immutable):
     coef: Floats
     intercept: float
     sse: float
-    _problem: Problem
     _columns: Ints
 
     def __init__(
@@ -61,10 +60,6 @@ class Model(Immutable):
     def p(self) -> int:
         """The number of fitted parameters, with the intercept."""
         return len(self._columns) + self._problem.design.intercept
-
-    @property
-    def n(self) -> float:
-        return self._problem.design.n
 
     @property
     def criteria(self) -> dict[str, float]:

@@ -10,7 +10,7 @@ from fastsel.errors import one_of
 from fastsel.kernels.jit import Floats
 from fastsel.problem import Problem
 from fastsel.results import text
-from fastsel.results.collection import Result
+from fastsel.results.base import Result
 from fastsel.results.model import Model, least_squares_model
 
 if TYPE_CHECKING:

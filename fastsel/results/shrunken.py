@@ -61,20 +61,6 @@ class LassoModel(Model):
     def solver(self) -> str:
         return self._settings.solver
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The names of the design columns: the positions of `coef`."""
-        return self._problem.design.columns
-
-    @property
-    def dropped(self) -> int:
-        """The number of rows dropped for missing values."""
-        return self._problem.design.dropped
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(self._problem.notes)
-
     @cached_property
     def gap(self) -> float:
         """The duality gap, over the objective with no slopes. NaN for least angle regression."""

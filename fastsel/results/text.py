@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from fastsel.results.html import TableLine, page
+
 HEADINGS = {
     "r2": "R2",
     "adjr2": "Adj R2",
@@ -16,13 +18,6 @@ HEADINGS = {
 }
 
 
-class TableLine(str):
-    """A line of a table, which keeps its cells for a notebook to show."""
-
-    cells: Sequence[str]
-    is_left: Sequence[bool]
-
-
 class Text(str):
     """Lines that a prompt shows as they are, without quotes, and a notebook with real tables."""
 
@@ -32,8 +27,6 @@ class Text(str):
         return str(self)
 
     def _repr_html_(self) -> str:
-        from fastsel.results.html import page
-
         return page(self.lines)
 
 
