@@ -22,6 +22,9 @@ from fastsel.kernels.tree import FREE, TAKEN, skip
 from fastsel.kernels.vector import LANES, Vectors, lane_sum, spread, vectors
 
 EPS = sys.float_info.epsilon
+# A column skipped as dependent may be in another basis, whose span differs from this one's by the
+# column's residual times that basis's condition. So a floor holds only if both are small.
+_ROUNDED_CLEARANCE, _ILL_CONDITIONED = 0.03, 1e-4
 
 
 @kernel
@@ -102,7 +105,7 @@ def factorise_free(
     columns, qr, sweeps = search.columns, search.qr, search.sweeps
     count, response = sweeps.levels[level, COUNT], len(columns.values) - 1
     weakest, least_share, error, floor, inflation = -1, math.inf, 0.0, 0.0, 0.0
-    slot = slopes
+    slot, most_skipped = slopes, -1.0
     for position in range(count + 1):
         column = sweeps.column[level, position] if position < count else response
         square = dot(search.residuals, column, column)
@@ -125,9 +128,12 @@ def factorise_free(
             magnified = amplification(qr, slot) / pivot
             error, inflation = error + 8 * EPS * magnified, inflation + magnified**2
             slot += 1
+        elif column != response:
+            most_skipped = max(most_skipped, qr.clearance[slot])
         if least_share < 0.0 and independent:  # a column skipped as dependent may differ this much
             error += RANK_TOLERANCE * scale / pivot
-        if column == response and clear:
+        is_exact = most_skipped < _ROUNDED_CLEARANCE and error < _ILL_CONDITIONED
+        if column == response and clear and (most_skipped < 0.0 or is_exact):
             floor = pivot**2 * max(1.0 - error, 0.0) ** 2
     return weakest, error if least_share >= 0.0 else math.inf, floor, inflation
 

@@ -58,7 +58,7 @@ def factorise(X: Floats, y: Floats, intercept: bool) -> Floats:
     slots = min(k, rows) + 3
     notes, indices = np.zeros((2, slots)), np.full((2, slots), -1)
     triangle, reflectors = np.zeros((slots, rows)), np.zeros((slots, rows))
-    qr = QR(triangle, reflectors, indices[0], indices[1], notes[0], notes[1], np.zeros((2, rows)))
+    qr = QR(triangle, reflectors, indices[0], indices[1], notes[0], notes[1], np.zeros((3, rows)))
     result, rank = np.zeros((k + 1, k + 1)), 0
     for j in range(k + 1):
         slot = rank

@@ -13,6 +13,7 @@ from fastsel.kernels.vector import LANES, keep_lanes, lane_sum, spread, vector_z
 RANK_TOLERANCE = 1e-14
 # A column this many times clear of the test also passes it after any subset of the others.
 SAFE_CLEARANCE = 16.0
+_LARGEST_RATIO = 0.8 / RANK_TOLERANCE  # of scale to residual, less the rounding of the test itself
 # Nearly dependent columns have slopes so large that any residual of y could pass for rounding. So a
 # perfect fit must also leave no more than this share of y's norm, or than y's own rounding.
 _PERFECT_RESIDUAL = 1e-6
@@ -34,17 +35,17 @@ class QR(NamedTuple):
     column: Ints  # the column in each slot; -1 from the first slot that is out of date
     clearance: Floats  # |R_jj| over the rank test's bound; at most 1 for a dependent column
     growth: Floats  # an upper bound on (‖x_j‖ + Σ|c_i|·‖x_i‖) / |R_jj|
-    solution: Floats  # [0] holds the last coefficients solved for, [1] is scratch
+    solution: Floats  # [0] holds the last coefficients solved for, the rest is scratch
 
 
 def new_qr(columns: Columns, most_columns: int) -> QR:
     """Room to factorise `most_columns` predictors and the response."""
     rows = columns.values.shape[1]
     slots = min(most_columns, rows) + 2
-    matrices = vector_zeros(2 * slots + 2, rows)
+    matrices = vector_zeros(2 * slots + 3, rows)
     indices, notes = np.zeros((2, slots), np.int64), np.zeros((2, slots))
     indices[1, 0] = -1
-    triangle, reflectors, solution = matrices[:slots], matrices[slots:-2], matrices[-2:]
+    triangle, reflectors, solution = matrices[:slots], matrices[slots:-3], matrices[-3:]
     return QR(triangle, reflectors, indices[0], indices[1], notes[0], notes[1], solution)
 
 
@@ -148,6 +149,30 @@ def _make_reflector(qr: QR, slot: int, residual: float) -> None:
     for v in range(first + 1, qr.reach[slot]):
         target[v] = source[v] * normaliser
     x[slot] = diagonal
+
+
+@kernel
+def passes_in_any_order(columns: Columns, qr: QR, rank: int) -> bool:
+    """Whether the first `rank` slots, and any subset of them, pass the rank test in every order.
+
+    Near its edge the test depends on the order, and a search must not. With V = (X'X)⁻¹, a column's
+    ratio of scale to residual is at most Σ‖x_j‖·√V_jj, and equal to it if one dependence dominates.
+    """
+    ratio = 0.0
+    for slot in range(rank):
+        ratio += qr.growth[slot]
+    if ratio < _LARGEST_RATIO:  # it bounds that sum from above
+        return True
+    variances = qr.solution[2]
+    for slot in range(rank):
+        solve(columns, qr, slot, qr.column[slot], qr.triangle[slot])
+        variances[slot] = 1.0 / qr.triangle[slot, slot] ** 2
+        for earlier in range(slot):
+            variances[earlier] += qr.solution[0, earlier] ** 2 * variances[slot]
+    ratio = 0.0
+    for slot in range(rank):
+        ratio += columns.magnitude[qr.column[slot]] * math.sqrt(variances[slot])
+    return ratio < _LARGEST_RATIO
 
 
 @kernel

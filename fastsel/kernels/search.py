@@ -21,7 +21,7 @@ from fastsel.kernels.leaderboard import (
 )
 from fastsel.kernels.leaf import Leaf, new_leaf
 from fastsel.kernels.loss import SAWA, least_loss, loss_of
-from fastsel.kernels.qr import QR, Columns, append, new_qr, response_sse
+from fastsel.kernels.qr import QR, Columns, append, new_qr, passes_in_any_order, response_sse
 from fastsel.kernels.sweeps import Sweeps, new_sweeps
 from fastsel.kernels.tree import FREE, TAKEN, Terms, width
 from fastsel.kernels.vector import vector_zeros
@@ -109,7 +109,7 @@ def factorise(search: Search, mask: Ints, spanning: bool) -> int:
             elif not spanning:
                 return -1
         term = bits.next_member(mask, term)
-    return rank
+    return rank if spanning or passes_in_any_order(search.columns, search.qr, rank) else -1
 
 
 @kernel

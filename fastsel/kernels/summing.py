@@ -132,7 +132,8 @@ def _step(search: Search, node: Ints, spanning: bool) -> int:
     if search.prune and free and room_above(search, node, 0, room, floor) == 0:
         bits.clear(node[FREE])
         return AGAIN
-    if free and error == math.inf:
+    # y itself is blamed only if no free column adds anything, and then nothing can go wrong.
+    if free and error == math.inf and weakest < len(terms.owner):
         return int(terms.owner[weakest])
     if free and sse > 0.0 and not spanning:
         t_squared = objective.n * (sse - floor) / (floor + objective.offset)

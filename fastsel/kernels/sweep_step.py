@@ -84,9 +84,9 @@ def certify(search: Search, level: int) -> bool:
 @kernel
 def _blurs_ties(sweeps: Sweeps, level: int) -> bool:
     """Whether the shift is too large to tell a tie, and an orthogonal step would shrink it."""
-    sse = sweeps.sse[level]
+    sse, anchor = sweeps.sse[level], sweeps.levels[level, ANCHOR]
     too_large = response_shift(sweeps, level) > TIE_TOLERANCE / 64 * sse
-    return bool(too_large and 2 * sse < sweeps.sse[sweeps.levels[level, ANCHOR]])
+    return bool(too_large and anchor != level and 2 * sse < sweeps.sse[anchor])
 
 
 @kernel

@@ -139,7 +139,8 @@ class SubsetJob(TreeJob):
                 search.lowest[taken.bit_count()] = math.inf  # that model has now been entered
             sizes = slice(taken.bit_count(), (taken | free).bit_count() + 1)
             lowest[sizes] = np.minimum(lowest[sizes], search.lowest[sizes])
-        lowest = np.maximum(lowest, self.problem.full_sse * (1 - 1e-6))
+        if self.problem.rank == len(self.terms.owner):  # else a subset may span a little more
+            lowest = np.maximum(lowest, self.problem.full_sse * (1 - 1e-6))
         return np.where(lowest <= self.limit.max(axis=1), lowest, math.inf)
 
     def _gaps(self, found: Entries, lowest: Floats) -> Floats:
