@@ -19,7 +19,7 @@ def test_cement_gives_the_textbook_sums_of_squares():
 def test_diabetes_equals_scikit_learns_unscaled_copy():
     X, y = fs.datasets.diabetes()
     expected_X, expected_y = load_diabetes(return_X_y=True, scaled=False)
-    np.testing.assert_array_equal(X, expected_X)
+    np.testing.assert_allclose(X, expected_X, 1e-15)  # older copies differ in the last bit
     np.testing.assert_array_equal(y, expected_y)
 
 

@@ -34,7 +34,7 @@ def diabetes(quadratic: bool = False) -> "tuple[pd.DataFrame, pd.Series[float]]"
 def _load(file: str) -> "tuple[pd.DataFrame, pd.Series[float]]":
     import pandas as pd
 
-    X = pd.read_csv(Path(__file__).with_name(file), dtype=str).astype(float)  # pandas 2 misrounds
+    X = pd.read_csv(Path(__file__).with_name(file), dtype=float)
     return X, X.pop("y")
 
 
