@@ -9,8 +9,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/base.stamp
 	$(BIN)/python examples/demo.py
 
+# On a busy machine, BLAS's own threads spin and can make a test many times slower.
 test: $(VENV)/test.stamp
-	$(BIN)/python -m pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
 
 lint: $(VENV)/lint.stamp
 	$(BIN)/ruff check .
