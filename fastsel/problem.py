@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 import numpy as np
@@ -44,7 +44,8 @@ class Problem:
         rules, impossible = read_rules(names, options, lower_terms)
         excluded = as_set(names.find_all("exclude", options.get("exclude")))
         self.bases = _bases_given_needs(design, rules) if rules else design.bases
-        empty = as_set(term for term, basis in enumerate(self.bases) if not basis) & ~excluded
+        lacking = () if all(self.bases) else (t for t, basis in enumerate(self.bases) if not basis)
+        empty = as_set(lacking) & ~excluded
         unusable = {
             "is also in exclude": excluded,
             "has no degrees of freedom (it is constant, or follows from what it requires)": empty,
@@ -177,6 +178,10 @@ class Problem:
         With `join_partners`, the first of some partners holds the columns of them all.
         """
         usable, rules = self.constraints.taken | self.constraints.free, self.constraints.rules
+        count = len(self.bases)  # a usable term has a column, so here each has just one
+        is_plain = not (rules or self.design.encoding.groups)
+        if is_plain and usable.bit_count() == count == len(self.design.reduced.norms) - 1:
+            return self.design.reduced.columns, _single_terms(count, self.words)
         bases = list(self.bases)
         for term in rules if join_partners else ():
             partners = self.partners(term)
@@ -202,6 +207,13 @@ class Problem:
                 -1, 3, self.words
             ),
         )
+
+
+@lru_cache(8)
+def _single_terms(count: int, words: int) -> Terms:
+    """The layout of terms that are one column each, with no rules. Kernels only read it."""
+    each, no_rules = np.arange(count), np.zeros((0, 3, words), np.int64)
+    return Terms(np.arange(count + 1), each, each, np.full(count, -1), no_rules)
 
 
 def _bases_given_needs(design: Design, rules: dict[int, Rule]) -> list[Sequence[int]]:

@@ -138,7 +138,7 @@ def _select(
         intercept, labels = intercept and formula.intercept, table.labels
         positions = list(range(len(formula.variables)))
         effects = FormulaNames("term", formula.term_names), list(range(len(formula.products)))
-    names = tuple(table.columns.names[position] for position in positions)
+    names = tuple(map(table.columns.names.__getitem__, positions))
     refuse_repeats("more than one column is named", names)
     declared = variables_at("categorical", options.get("categorical"), table.columns, positions)
     groups = find_groups(options.get("groups"), *effects)

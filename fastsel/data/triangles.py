@@ -22,6 +22,7 @@ _CHEAP_QR = 100_000  # rows × columns²
 # Less is not worth compiling for, and more is worth the threads of BLAS.
 _OWN_PRODUCT_WORK, _OWN_PRODUCT_COLUMNS = range(10**7, 2 * 10**10), range(32, 2048)
 _PANEL = 24
+_UPPER = np.tri(_PANEL).T
 
 
 def factorise(rows: Rows, shift: Floats, intercept: bool, needs_qr: bool) -> tuple[Floats, float]:
@@ -106,11 +107,11 @@ def _reflect_first_column(matrix: Floats) -> None:
 def triangle_of(matrix: Floats) -> Floats:
     rows, columns = matrix.shape
     if columns <= _PANEL:
-        factored = lapack.dgeqrf(matrix, overwrite_a=True)[0]
-    else:  # the recursive form is several times faster on a tall block
-        factored = lapack.dgeqrt(min(_PANEL, rows), matrix, overwrite_a=True)[0]
-    positions = np.arange(columns)
-    return factored[:columns] * (positions[:rows, None] <= positions)  # type: ignore[no-any-return]
+        factored = lapack.dgeqrf(matrix, overwrite_a=True)[0][:columns]
+        return factored * _UPPER[: len(factored), :columns]  # type: ignore[no-any-return]
+    # The recursive form is several times faster on a tall block.
+    factors: Floats = lapack.dgeqrt(min(_PANEL, rows), matrix, overwrite_a=True)[0]
+    return np.triu(factors[:columns])
 
 
 def _orthogonal_factor(blocks: Iterator[Floats]) -> Floats:
