@@ -57,9 +57,10 @@ def singular_problem(seed):
     return X, y + rng.choice([1, 1e-2, 1e-7, 1e-12]) * rng.normal(size=n)
 
 
-@pytest.mark.parametrize("block", range(4))
-def test_the_methods_agree_at_the_edge_of_the_rank_test(block):
-    for seed in range(100 * block, 100 * block + 100):
+# The last two have a residual smaller than the shift of the cross-product.
+@pytest.mark.parametrize("seeds", [range(200), range(200, 400), (1004, 2548)])
+def test_the_methods_agree_at_the_edge_of_the_rank_test(seeds):
+    for seed in seeds:
         X, y = singular_problem(seed)
         options = {"nbest": 3, "criterion": "r2", "max_size": 20, "max_nodes": 10**7}
         bound, every = (fs.best_subsets(X, y, method=m, **options) for m in ("bound", "enumerate"))
