@@ -42,7 +42,7 @@ def run(report, seed):
         report.figure(name, ours / imports, most=2.5, detail=f"{ours:7.2f} s  {imports:.2f} s")
 
     report.heading("The first call ever, compiling")
-    for name in ("best_subsets", "stepwise", "lasso_path"):
+    for name in ("best_subsets", "stepwise", "lasso_path", "model_average", "shapley_r2"):
         with tempfile.TemporaryDirectory() as cache:
             first = timed(
                 fresh_process, FIRST_CALL.format(name), NUMBA_CACHE_DIR=cache, budget=1e-9
