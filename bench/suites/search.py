@@ -21,7 +21,8 @@ def every_size(X, y, threads=1, **options):
 
 
 def best_columns(X, y, criterion=None):
-    return fs.best_models(X, y, criterion=criterion, threads=1).best.indices
+    """The peers never choose the empty model."""
+    return fs.best_models(X, y, criterion=criterion, min_size=1, threads=1).best.indices
 
 
 def same_tail(ours, theirs):
