@@ -15,7 +15,6 @@ from fastsel.kernels.factor import (
     Factor,
     absorb,
     add_multiple,
-    copy,
     dot,
     move_to_end,
     new_factor,
@@ -28,7 +27,7 @@ from fastsel.kernels.factor import (
 )
 from fastsel.kernels.jit import Floats, Ints, entry_point, kernel
 from fastsel.kernels.qr import RANK_TOLERANCE, Columns, negligible, solve
-from fastsel.kernels.vector import LANES, vector_zeros, vectors
+from fastsel.kernels.vector import LANES, copy, vector_zeros, vectors
 
 TIE = 1e-12  # a correlation within this share of its bound is at the bound
 ROUNDING = 2e-15  # of the product of two unit vectors

@@ -35,6 +35,11 @@ def unpack(masks: Ints, terms: int) -> NDArray[np.bool_]:
     return np.unpackbits(masks.view(np.uint8), axis=-1, count=terms, bitorder="little").view(bool)
 
 
+def sizes(masks: Ints) -> Ints:
+    """The number of terms in each row of mask words."""
+    return np.bitwise_count(masks.view(np.uint64)).sum(axis=-1, dtype=np.int64)  # type: ignore[no-any-return]
+
+
 @kernel
 def contains(mask: Ints, term: int) -> bool:
     return bool(mask[term >> 6] >> (term & 63) & 1)

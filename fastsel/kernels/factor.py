@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fastsel.kernels.jit import Floats, kernel
 from fastsel.kernels.qr import QR, RANK_TOLERANCE, Columns, new_qr, solve
-from fastsel.kernels.vector import LANES, Vectors, lane_sum, spread, vector_zeros, vectors
+from fastsel.kernels.vector import LANES, Vectors, copy, lane_sum, spread, vector_zeros, vectors
 
 # The start of a fit's `sums`: the residual's square, and its peak since it was orthogonalised.
 SQUARE, PEAK = range(2)
@@ -62,12 +62,6 @@ def two_dots(x: Vectors, a: Vectors, b: Vectors, length: int) -> tuple[float, fl
 def add_multiple(target: Vectors, multiple: float, source: Vectors, length: int) -> None:
     for v in range(length):
         target[v] += spread(multiple) * source[v]
-
-
-@kernel
-def copy(target: Vectors, source: Vectors, length: int) -> None:
-    for v in range(length):
-        target[v] = source[v]
 
 
 @kernel

@@ -36,12 +36,12 @@ from fastsel.kernels.active_set import (
     square_of,
     start_problem,
 )
-from fastsel.kernels.factor import SQUARE, copy, dot, span, two_dots
+from fastsel.kernels.factor import SQUARE, dot, span, two_dots
 from fastsel.kernels.jit import Floats, Ints, entry_point, kernel
 from fastsel.kernels.qr import RANK_TOLERANCE, amplification
 from fastsel.kernels.record import POINTS, Record, erase_after, has_room, slope_at, write
 from fastsel.kernels.screening import watch
-from fastsel.kernels.vector import LANES, spread, vector_zeros, vectors
+from fastsel.kernels.vector import LANES, copy, spread, vector_zeros, vectors
 
 _SHORTEST_STEP = 1 - 1e-15  # keeps the knots distinct
 _PAUSED = 2

@@ -15,8 +15,8 @@ import numpy as np
 from fastsel.kernels.jit import Floats, Ints, kernel
 from fastsel.kernels.sweeps import COUNT, Sweeps, column_shift, entry, response_shift
 from fastsel.kernels.vector import (
-    Vectors,
     absolute,
+    copy,
     larger,
     spread,
     vector_count,
@@ -74,7 +74,7 @@ def invert(inverses: Inverses, sweeps: Sweeps, level: int, headroom: float, halt
         if halt[0] or not matrix[swept, swept] < 0.0:
             return False
         scale = -1.0 / matrix[swept, swept]
-        _copy(pivots, vectors(matrix, swept), count)
+        copy(pivots, vectors(matrix, swept), vector_count(count))
         coefficient = beta[swept] * scale
         floor -= beta[swept] * coefficient
         for i in range(count):
@@ -96,12 +96,6 @@ def invert(inverses: Inverses, sweeps: Sweeps, level: int, headroom: float, halt
     inverses.state[level, HOME] = level
     _update(inverses, level, count, 0.0, 0.0)
     return bool(floor > 0.0 and headroom * (relative + shifted / floor) < 1.0)
-
-
-@kernel
-def _copy(target: Vectors, source: Vectors, count: int) -> None:
-    for v in range(vector_count(count)):
-        target[v] = source[v]
 
 
 @kernel
@@ -196,7 +190,7 @@ def hand_down(inverses: Inverses, level: int, positions: Ints, in_order: bool) -
     edges, copies = inverses.edges[level], inverses.edges[child]
     if in_order:
         for edge in range(_EDGES):
-            _copy(vectors(copies, edge), vectors(edges, edge), count)
+            copy(vectors(copies, edge), vectors(edges, edge), vector_count(count))
         return
     source, target = inverses.matrix[inverses.state[level, HOME]], inverses.matrix[child]
     for i in range(count):

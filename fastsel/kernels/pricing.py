@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from fastsel.kernels.factor import SQUARE, add_multiple, copy, is_independent, orthogonalise, span
+from fastsel.kernels.factor import SQUARE, add_multiple, is_independent, orthogonalise, span
 from fastsel.kernels.jit import Floats, entry_point, kernel
 from fastsel.kernels.qr import RANK_TOLERANCE, SAFE_CLEARANCE
 from fastsel.kernels.tableau import (
@@ -28,7 +28,7 @@ from fastsel.kernels.tableau import (
     stage,
 )
 from fastsel.kernels.tree import width
-from fastsel.kernels.vector import LANES, vectors
+from fastsel.kernels.vector import LANES, copy, vectors
 
 _MOST_CANCELLATION = 100.0
 _LEAST_PIVOT = 1e-6  # within a block, as a share of the diagonal entry

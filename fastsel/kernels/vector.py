@@ -53,6 +53,12 @@ def first_lanes(count: int) -> int:
     return (1 << min(count, LANES)) - 1
 
 
+@kernel
+def copy(target: Vectors, source: Vectors, length: int) -> None:
+    for v in range(length):
+        target[v] = source[v]
+
+
 def vector_zeros(*shape: int) -> Floats:
     """An array whose rows are padded to whole vectors. In a large one, each is one cache line."""
     shape = (*shape[:-1], vector_count(shape[-1]) * LANES)

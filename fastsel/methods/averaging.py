@@ -84,7 +84,7 @@ def model_average(
 
 
 def _log_weights(weights: Posterior, models: Entries) -> Floats:
-    objective, sizes = weights.objective, np.bitwise_count(models.masks.view(np.uint64)).sum(axis=1)
+    objective, sizes = weights.objective, bits.sizes(models.masks)
     sse, slopes = models.rows[:, SSE] + objective.offset, models.rows[:, SLOPES].astype(int)
     loss = np.log(sse / sse[0]) + objective.penalty[slopes]
     return weights.log_prior[sizes] - weights.power * loss  # type: ignore[no-any-return]

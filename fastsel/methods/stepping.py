@@ -83,7 +83,7 @@ class StepJob(Job):
             return float(not len(left))
         plan, first = (
             self.walk.plan,
-            int(np.bitwise_count(self.walk.masks[0].view(np.uint64)).sum()),
+            int(bits.sizes(self.walk.masks[0])),
         )
         last = plan.max_size if plan.enters else plan.min_size
         return (int(self.walk.progress[moves.SIZE]) - first) / (last - first or 1)

@@ -46,7 +46,7 @@ class SubsetJob(TreeJob):
             left = worker.advance(tasks, seconds)
         else:
             seconds = _REPEATABLE_SLICE
-            left = walk_for(search, tasks, seconds + 10 * self.start_up, self.nodes_left)
+            left = walk_for(search, tasks, self.plan.lengthened(seconds), self.nodes_left)
             self.nodes_left -= int(search.spent[NODES])
             self.is_halted |= self.nodes_left == 0
         self.has_started |= bool(len(tasks))
@@ -64,7 +64,7 @@ class SubsetJob(TreeJob):
             self._crowd = self._swaps.crowd(search, self.keep)
         nodes, largest = self._crowd
         if len(nodes):
-            left = walk_for(search, nodes, seconds + 10 * self.start_up, largest=largest)
+            left = walk_for(search, nodes, self.plan.lengthened(seconds), largest=largest)
             self._crowd, self.has_started = (left, largest), True
         return bool(len(nodes))
 
@@ -145,7 +145,7 @@ class SubsetJob(TreeJob):
 
     def _gaps(self, found: Entries, lowest: Floats) -> Floats:
         sse = found.rows[:, SSE]
-        sizes = np.bitwise_count(found.masks.view(np.uint64)).sum(axis=1)
+        sizes = bits.sizes(found.masks)
         rival = np.minimum(lowest[sizes] if self.contests > 1 else lowest.min(), sse)
         gaps: Floats = 1 - np.divide(rival, sse, out=np.ones_like(sse), where=sse > 0)
         gaps[gaps < TIE_TOLERANCE] = 0.0

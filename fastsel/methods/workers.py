@@ -29,6 +29,10 @@ class Plan(NamedTuple):
     words: int
     start_up: float  # seconds, at the start of each slice
 
+    def lengthened(self, seconds: float) -> float:
+        """Each slice starts by forming a cross-product, which must not be most of its work."""
+        return seconds + 10 * self.start_up
+
 
 class Worker(ABC):
     def __init__(self, plan: Plan, limit: Floats) -> None:
@@ -53,8 +57,7 @@ class Searcher(Worker):
     """Keeps the best models."""
 
     def advance(self, nodes: Ints, seconds: float) -> Ints:
-        # Each slice starts by forming a cross-product, which must not be most of its work.
-        return walk_for(self.search, nodes, seconds + 10 * self.plan.start_up)
+        return walk_for(self.search, nodes, self.plan.lengthened(seconds))
 
     def findings(self) -> Findings:
         return {"models": held([self.search.board]).masks}
