@@ -191,10 +191,8 @@ class Problem:
         widths = list(map(len, bases))
         live = [term for term, width in enumerate(widths) if width]
         columns, chosen = self.design.reduced.columns, [c for term in live for c in bases[term]]
-        response = len(columns.values) - 1
-        if chosen != list(range(response)):
-            chosen.append(response)
-            columns = Columns(columns.values[chosen], columns.magnitude[chosen])
+        if chosen != list(range(len(columns.values) - 1)):
+            columns = columns.only(chosen)
         rule_of = [-1] * len(widths)
         for index, term in enumerate(rules):
             rule_of[term] = index

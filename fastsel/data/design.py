@@ -13,6 +13,7 @@ from fastsel.data.encoding import Encoding
 from fastsel.data.merging import Summary, merge_summaries
 from fastsel.data.moments import Moments, from_covariance, from_gram, with_residue
 from fastsel.data.partitions import is_partitioned, summarise_partitions
+from fastsel.data.recoding import with_every_level
 from fastsel.data.reduction import LeastSquares, Reduced, piece_of, reduce_rows
 from fastsel.data.rows import Rows
 from fastsel.data.sample import DataOptions, Sample, select_sample
@@ -177,6 +178,17 @@ class Design:
         vars(other).update(vars(self), rows=rows, reduced=reduced, n=rows.n)
         vars(other).pop("bases", None)
         other.sst = float(reduced.norms[-1]) ** 2
+        return other
+
+    def by_level(self) -> "Design":
+        """The same terms, with a column for each reference level too."""
+        if self.encoding.by_level is None:
+            return self
+        (encoding, mixes), other = self.encoding.by_level, object.__new__(Design)
+        other._adopt(encoding, self.response, self.reduced.mixed(mixes), self.n, self.dropped)
+        if self.rows is not None:
+            parts = tuple(map(with_every_level, self.rows.parts))
+            other.rows = self.rows._replace(parts=parts, width=len(other.reduced.norms))
         return other
 
     def _refuse_extremes(self) -> None:

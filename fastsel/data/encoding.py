@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise, product
 from typing import TYPE_CHECKING, Any
@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastsel.data.factors import Factor
+from fastsel.data.recoding import mixes_of
 from fastsel.data.rows import Dummies, Part, Product
 from fastsel.data.table import Numbers
 from fastsel.errors import InputError, listing
 from fastsel.names import Names, refuse_repeats
 
 if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
     from fastsel.data.formula import Formula
 
 # A design column, as the level or label that it takes from each variable; None for a plain number.
@@ -40,6 +43,7 @@ class Encoding:
     intercept: bool
     formula: "Formula | None" = None
     labels: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # of a spline's columns
+    every_level: bool = False  # has a column; but a lone factor's two levels would be one twice
 
     @property
     def effects(self) -> tuple[str, ...]:
@@ -58,7 +62,19 @@ class Encoding:
 
     def has_reference(self, variable: int, effect: tuple[int, ...]) -> bool:
         """A factor's first level has no column if the effect without that factor stands in."""
-        return variable in self.levels and frozenset(effect) - {variable} in self._present
+        if variable not in self.levels:
+            return False
+        if self.every_level and (len(effect) > 1 or len(self.levels[variable]) > 2):
+            return False
+        return frozenset(effect) - {variable} in self._present
+
+    @cached_property
+    def by_level(self) -> "tuple[Encoding, csc_array] | None":
+        """The encoding with `every_level`, and its columns as mixes of these; None if no other."""
+        if not self.levels:
+            return None
+        wider = replace(self, every_level=True)
+        return None if wider.spans == self.spans else (wider, mixes_of(self, wider))
 
     def _keys(self, variable: int, effect: tuple[int, ...]) -> tuple[Any, ...]:
         if variable in self.levels:

@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastsel.data.encoding import Encoding
 from fastsel.data.factors import merged_levels, refuse_vast, words_among
+from fastsel.data.recoding import mixes_of
 from fastsel.data.reduction import Piece, merge_pieces
 from fastsel.data.rows import tidy_count
 from fastsel.errors import InputError, listing
-from fastsel.kernels.jit import Floats
 
 _CANCELLED = 1e-12  # a difference of columns this small beside them is a cell with no rows
 
@@ -94,7 +92,7 @@ def _recoded(summary: Summary, target: Encoding) -> Piece:
     piece, ones = summary.piece, int(target.intercept)
     if summary.encoding.levels == target.levels:
         return piece
-    mixes = _mixes(summary.encoding, target)
+    mixes = mixes_of(summary.encoding, target)[:, 1:].toarray()
     factor = np.zeros((len(piece.factor), ones + len(mixes.T) + 1))
     factor[:, :ones], factor[:, -1] = piece.factor[:, :ones], piece.factor[:, -1]
     factor[:, ones:-1] = piece.factor[:, ones:-1] @ mixes[1:]
@@ -105,28 +103,3 @@ def _recoded(summary: Summary, target: Encoding) -> Piece:
     empty = np.flatnonzero(recoded.norms()[:-1] <= _CANCELLED * sizes)
     factor[:, ones + empty] = recoded.shift[empty] = 0.0
     return recoded
-
-
-def _mixes(source: Encoding, target: Encoding) -> Floats:
-    """Each of the target's design columns as a mix of a column of ones and the source's."""
-    places = {frozenset(cell): at for at, cell in enumerate(chain([()], source.cells))}
-    known = {variable: set(levels) for variable, levels in source.levels.items()}
-
-    @cache
-    def mix(cell: frozenset[tuple[int, Any]]) -> Floats:
-        column = np.zeros(len(places))
-        if cell in places:
-            column[places[cell]] = 1.0
-        elif all(key in known[v] for v, key in cell if v in known):
-            # A reference level has no column: it is what the other levels leave.
-            effect = tuple(v for v, _ in cell)
-            v, key = next(
-                (v, key)
-                for v, key in cell
-                if source.has_reference(v, effect) and key == source.levels[v][0]
-            )
-            rest = cell - {(v, key)}
-            column += mix(rest) - sum(mix(rest | {(v, level)}) for level in source.levels[v][1:])
-        return column
-
-    return np.array([mix(frozenset(cell)) for cell in target.cells]).reshape(-1, len(places)).T

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from fastsel.data.triangles import factorise, triangle_of
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.qr import QR, RANK_TOLERANCE, Columns, fit_columns, new_qr
 from fastsel.kernels.vector import vector_zeros
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 _CHEAP_HYPOT = 1000
 
@@ -50,6 +53,25 @@ class Reduced(NamedTuple):
         coef = np.zeros(len(self.norms) - 1)
         coef[columns] = slopes * (self.norms[-1] / self.norms[columns])
         return coef, float(self.means[-1] - coef @ self.means[:-1])
+
+    def mixed(self, mixes: "csc_array") -> "Reduced":
+        """With [1, X]·mixes for [1, X]. A sum of columns is as uncertain as they are together."""
+        (values, magnitude), transposed = self.columns, mixes.T[1:]
+        centred = np.pad(values[:, : self.height] * self.norms[:, None], ((1, 0), (0, 0)))
+
+        def mix(matrix: "csc_array", by_column: Floats) -> Floats:
+            return np.concatenate([matrix @ by_column[:-1], by_column[-1:]])
+
+        root_weight = math.sqrt(self.total_weight)
+        sizes = np.maximum(magnitude * self.norms, np.abs(self.means) * root_weight)
+        return _scaled(
+            mix(transposed, centred).T,
+            mix(transposed, np.append(1.0, self.means)),
+            mix(transposed, np.append(0.0, self.remainders)),
+            root_weight,
+            math.inf,
+            mix(abs(transposed), np.append(0.0, sizes)),
+        )
 
 
 class Piece(NamedTuple):
@@ -131,10 +153,16 @@ def column_norms(matrix: Floats) -> Floats:
 
 
 def _scaled(
-    centred: Floats, means: Floats, remainders: Floats, root_weight: float, most_t: float
+    centred: Floats,
+    means: Floats,
+    remainders: Floats,
+    root_weight: float,
+    most_t: float,
+    sizes: Floats | None = None,
 ) -> Reduced:
+    """`sizes` are those to which the columns' rounding errors are relative, if not their own."""
     norms = column_norms(centred)
-    uncentred = np.hypot(norms, means * root_weight)
+    uncentred = np.hypot(norms, means * root_weight) if sizes is None else sizes
     divisors = norms
     varies = norms > 2 * RANK_TOLERANCE * uncentred
     if not all(varies.tolist()):

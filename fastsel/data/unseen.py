@@ -27,10 +27,10 @@ def settle_unseen(whole: Design, training: Design, fitted: Floats) -> Floats:
         if len(own) == 1 and not lower:
             continue
         free = _free_directions(whole, training, lower, own)
-        models = np.flatnonzero(fitted[:, 1:][:, own].any(axis=1))
+        higher = [other for other, below in needs.items() if term in below]
+        models = np.flatnonzero(fitted[:, 1:][:, columns_of([term, *higher])].any(axis=1))
         if not (len(free) and len(models)):
             continue
-        higher = [other for other, below in needs.items() if term in below]
         family = columns_of(sorted({term, *higher, *(t for h in higher for t in needs[h])}))
         family = sorted({*family, *lower})
         added = centred[:, family] @ np.vstack([free, fitted[models]])[:, 1:][:, family].T

@@ -43,11 +43,12 @@ _LEAST_EXTRA = 32
 class Descent(NamedTuple):
     levels: Floats
     tolerance: float  # of the gap, as a share of the objective with no slopes
+    keeps_independent: bool  # sweeps alone may spread a fit over dependent columns
     state: Floats
 
 
-def new_descent(levels: Floats, tolerance: float) -> Descent:
-    return Descent(levels, tolerance, np.zeros(3))
+def new_descent(levels: Floats, tolerance: float, keeps_independent: bool) -> Descent:
+    return Descent(levels, tolerance, keeps_independent, np.zeros(3))
 
 
 @kernel
@@ -112,7 +113,9 @@ def _sweep_and_test(active: ActiveSet, descent: Descent) -> bool:
     if is_settled or change <= state[LOOK_UP_AT]:
         correlate_all(active)
         if is_settled and _gap(active) <= descent.tolerance:
-            return True
+            if descent.keeps_independent and newcomers:
+                state[PHASE] = _FINISHING
+            return bool(state[PHASE] == _SWEEPING)
         _widen(active, descent, 1.0)
     state[SPENT] += active.counts[WORK] - before
     rank = active.counts[RANK] + newcomers // 2 + 1

@@ -146,19 +146,33 @@ def _slack(bound: float, signed_correlation: float, noise: float) -> float:
 
 
 @kernel
+def _slack_after(
+    active: ActiveSet, path: Homotopy, column: int, odds: float, noise: float
+) -> float:
+    """The slack on the side that a column heads for, after a step at these odds, × (1 + odds)."""
+    aim, bound = path.aim[column], active.sums[LEVEL] * active.penalty[column]
+    signed = math.copysign(1.0, aim) * active.correlation[column] + odds * abs(aim)
+    return _slack(bound, signed, (1.0 + odds) * noise)
+
+
+@kernel
 def _next_event(active: ActiveSet, path: Homotopy, is_perfect: bool) -> tuple[int, float]:
-    """Price the watched columns, and return the first to meet its bound with its odds."""
-    residual, level = vectors(active.factor.residual, 0), active.sums[LEVEL]
+    """Price the watched columns, and return the first to meet its bound with its odds.
+
+    Of several that meet theirs together, it is the lowest, whichever rounding favours.
+    """
+    residual = vectors(active.factor.residual, 0)
     noise, first, least, work = ROUNDING * math.sqrt(active.sums[SQUARE]), -1, math.inf, 0
     for column in active.watched[: active.counts[WATCHED]]:
         if active.inside[column]:
             continue
         aim = dot(vectors(active.columns.values, column), residual, active.reach[column])
         path.aim[column], work = aim, work + LANES * active.reach[column] + 100
-        signed = math.copysign(1.0, aim) * active.correlation[column]
-        slack = _slack(level * active.penalty[column], signed, noise)
+        slack = _slack_after(active, path, column, 0.0, noise)
         if slack < least * abs(aim) and abs(aim) > noise and can_enter(active, column):
-            first, least = column, slack / abs(aim)
+            least = slack / abs(aim)
+            if first < 0 or _slack_after(active, path, first, least, noise) > 0.0:
+                first = column
     active.counts[WORK] += work
     return (-1, math.inf) if is_perfect else (first, least)
 

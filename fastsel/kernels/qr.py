@@ -1,6 +1,7 @@
 """Householder QR, one column at a time, with the rank test. Every reported number comes from it."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,12 @@ class Columns(NamedTuple):
 
     values: Floats  # (columns, rows padded with at least one zero); the response is last
     magnitude: Floats  # each column's uncentred norm, in the same units
+
+    def only(self, columns: Sequence[int] | Ints) -> "Columns":
+        """A copy of these predictors, and the response."""
+        chosen = np.append(columns, -1).astype(np.int64)
+        values = vector_zeros(len(chosen), self.values.shape[1])
+        return Columns(self.values.take(chosen, 0, values, "wrap"), self.magnitude[chosen])
 
 
 class QR(NamedTuple):

@@ -169,7 +169,7 @@ def _read_alphas(alphas: Any) -> Floats:
 
 def _spaced(run: Solver, count: int, ratio: float | None) -> Floats:
     """A geometric grid. If no slope can ever enter, it is the one alpha 0."""
-    is_tall = run.penalty.problem.design.n > np.isfinite(run.penalty.weights).sum()
+    is_tall = run.penalty.design.n > np.isfinite(run.penalty.weights).sum()
     least = float(ratio or (1e-3 if is_tall else 1e-2))
     return run.top * least ** np.linspace(0, 1, count if run.top else 1)
 

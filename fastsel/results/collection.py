@@ -173,6 +173,10 @@ class Collection(Result):
     def _order(self) -> Order:
         return Order("Size", self.sizes)
 
+    def _drawn_slopes(self) -> tuple[Design, Floats]:
+        """The columns of a plot of coefficients, and their slopes in each model."""
+        return self._problem.design, self.coefs
+
     def _comparable(self) -> tuple[Order, Ints]:
         """The places at which fits to other rows are compared with this, and the row at each."""
         label, values = self._order()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -12,13 +13,16 @@ from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.results import text
 
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
 _FULL_LEVERAGE = 1 - 1e-10  # such a row cannot be predicted from the others
 
 
 class Inference:
     def __init__(self, design: Design, columns: Ints, coef: Floats, intercept: float, sse: float):
         self.design, self.columns, self.sse = design, columns, sse
-        self.slopes = coef[columns]
+        self.coef, self.slopes, self.intercept = coef, coef[columns], intercept
         first = 0 if design.intercept else 1
         self.labels = ["Intercept", *(design.columns[column] for column in columns)][first:]
         self.estimates = np.append(intercept, self.slopes)[first:]
@@ -31,13 +35,13 @@ class Inference:
         count = len(self.columns)
         return np.tril(self.design.least_squares(self.columns).qr.triangle[:count, :count])
 
-    def _squared_lengths(self, centred: Floats) -> Floats:
-        """x'(X'X)⁻¹x for each row x of centred values."""
-        scaled = (centred / self.design.reduced.norms[self.columns]).T
-        whitened = scaled
-        if len(scaled):  # a design from covariances may have NaN for its means
-            whitened = solve_triangular(self._triangle, scaled, lower=True, check_finite=False)
-        base = 1 / self.design.reduced.total_weight if self.design.intercept else 0.0
+    def _variances(self, ones: Floats | float, centred: Floats) -> Floats:
+        """x'(X'X)⁻¹x for each x: a multiple of the column of ones, and a row of centred values."""
+        reduced = self.design.reduced
+        whitened = (centred / reduced.norms[self.columns]).T
+        if len(whitened):  # a design from covariances may have NaN for its means
+            whitened = solve_triangular(self._triangle, whitened, lower=True, check_finite=False)
+        base = self.design.intercept * np.square(ones) / reduced.total_weight
         return base + np.square(whitened).sum(axis=0)  # type: ignore[no-any-return]
 
     @cached_property
@@ -49,7 +53,7 @@ class Inference:
         errors = np.linalg.norm(inverse, axis=0) / reduced.norms[self.columns]
         if self.design.intercept:
             errors = np.append(
-                np.sqrt(self._squared_lengths(reduced.means[None, self.columns])), errors
+                np.sqrt(self._variances(1.0, reduced.means[None, self.columns])), errors
             )
         return math.sqrt(self.mse) * errors  # type: ignore[no-any-return]
 
@@ -69,9 +73,26 @@ class Inference:
         def fits(block: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
             centred = block[:, 1 + self.columns]
             residuals = block[:, -1] - centred @ self.slopes
-            yield slice(1), residuals[None], self._squared_lengths(np.nan_to_num(centred))[None]
+            yield slice(1), residuals[None], self._variances(1.0, np.nan_to_num(centred))[None]
 
         return float(leave_one_out(self.design, np.array([self.sse]), fits)[0])
+
+
+class Restated(Inference):
+    """The same fit, with its estimates given for another coding of the factors."""
+
+    def __init__(self, fit: Inference, design: Design, mixes: "csc_array") -> None:
+        super().__init__(fit.design, fit.columns, fit.coef, fit.intercept, fit.sse)
+        used = mixes[:, np.append(0, 1 + fit.columns)]
+        shown = np.unique(used.nonzero()[0])[not design.intercept :]
+        self._mixes = used[shown].toarray()
+        self.labels = [design.columns[place - 1] if place else "Intercept" for place in shown]
+        self.estimates = self._mixes @ np.append(fit.intercept, fit.slopes)
+
+    @cached_property
+    def std_errors(self) -> Floats:
+        ones, means = self._mixes[:, 0], self.design.reduced.means[self.columns]
+        return np.sqrt(self.mse * self._variances(ones, self._mixes[:, 1:] - np.outer(ones, means)))
 
 
 def leave_one_out(
@@ -96,6 +117,11 @@ def leave_one_out(
             press[models] += squares.sum(axis=1)
     design.refuse_changed_rows("PRESS", found, sse)
     return np.where(sse > 0, press, 0 * press)
+
+
+def estimates_table(fit: Inference, heading: str = "Estimate", digits: int = 7) -> list[str]:
+    rows = zip(map(text.one_line, fit.labels), text.numbers(fit.estimates, digits), strict=True)
+    return text.table(["", heading], rows, [""])
 
 
 def summarise(fit: Inference, criteria: dict[str, float]) -> list[str]:

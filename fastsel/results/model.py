@@ -13,7 +13,7 @@ from fastsel.problem import Problem
 from fastsel.results import text
 from fastsel.results.base import Result
 from fastsel.results.export import model_rows, to_statsmodels
-from fastsel.results.inference import Inference, summarise
+from fastsel.results.inference import Inference, estimates_table, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,17 +70,17 @@ class Model(Result):
     @property
     def params(self) -> "pd.Series[float]":
         """The intercept and the slopes of the columns in the model, labelled."""
-        return self._labelled(self._inference.estimates)
+        return labelled(self._reported, self._reported.estimates)
 
     @property
     def std_errors(self) -> "pd.Series[float]":
         """The standard errors of `params`, as if the terms had been fixed in advance."""
-        return self._labelled(self._inference.std_errors)
+        return labelled(self._reported, self._reported.std_errors)
 
     @property
     def p_values(self) -> "pd.Series[float]":
         """Two-sided p-values of `params`. They ignore the selection."""
-        return self._labelled(self._inference.p_values)
+        return labelled(self._reported, self._reported.p_values)
 
     @property
     def press(self) -> float:
@@ -93,22 +93,23 @@ class Model(Result):
 
     def summary(self) -> str:
         """The coefficients with their tests, the analysis of variance, and the fit statistics."""
-        lines = summarise(self._inference, self.criteria)
+        lines = summarise(self._reported, self.criteria)
         return text.joined([self._title(), *self._problem.notes, "", *lines])
 
     def to_statsmodels(self) -> Any:
         """The least-squares fit of these columns as statsmodels' results, for its diagnostics."""
-        return to_statsmodels(self._problem.design, self._columns, self._inference.labels)
+        fit = self._inference
+        return to_statsmodels(fit.design, fit.columns, fit.labels)
 
     def plot(self, kind: str = "coefs", *, ax: "Axes | None" = None) -> "Axes":
         """Draw the "coefs" or the "residuals" on these matplotlib axes, or on new ones."""
         from fastsel.results.plots.model import draw_residuals, draw_slopes
 
-        design, columns = self._problem.design, self._columns
+        fit = self._inference
         if one_of("kind", kind, ("coefs", "residuals")) == "coefs":
-            return draw_slopes(design, columns, self.coef, self._margins(), ax)
-        X, y, _ = model_rows(design, columns, "a plot of residuals")
-        return draw_residuals(design, y, X @ [self.intercept, *self.coef[columns]], ax)
+            return draw_slopes(fit.design, fit.columns, fit.coef, self._margins(), ax)
+        X, y, _ = model_rows(fit.design, fit.columns, "a plot of residuals")
+        return draw_residuals(fit.design, y, X @ [fit.intercept, *fit.slopes], ax)
 
     def _margins(self) -> Floats | None:
         """Half the width of each slope's 95% interval."""
@@ -123,10 +124,10 @@ class Model(Result):
     def _inference(self) -> Inference:
         return Inference(self._problem.design, self._columns, self.coef, self.intercept, self.sse)
 
-    def _labelled(self, values: Floats) -> "pd.Series[float]":
-        import pandas as pd
-
-        return pd.Series(values, index=self._inference.labels, dtype=float, copy=True)
+    @property
+    def _reported(self) -> Inference:
+        """The fit in terms of `coef`, which the lasso's is not."""
+        return self._inference
 
     def _title(self) -> str:
         design = self._problem.design
@@ -134,16 +135,19 @@ class Model(Result):
         return f"Model for {text.one_line(design.response)}: {terms}"
 
     def __repr__(self) -> str:
-        criteria, inference = self.criteria, self._inference
+        criteria = self.criteria
         shown = [
             f"{text.HEADINGS[name]} = {text.criterion_value(name, criteria[name])}"
             for name in ("r2", "adjr2", "aic", "sbc")
         ]
-        rows = zip(
-            map(text.one_line, inference.labels), text.numbers(inference.estimates), strict=True
-        )
         statistics = ", ".join([f"n = {self.n:,}", f"SSE = {self.sse:.7g}", *shown])
-        return text.joined([self._title(), statistics, *text.table(["", "Estimate"], rows, [""])])
+        return text.joined([self._title(), statistics, *estimates_table(self._reported)])
+
+
+def labelled(fit: Inference, values: Floats) -> "pd.Series[float]":
+    import pandas as pd
+
+    return pd.Series(values, index=fit.labels, dtype=float, copy=True)
 
 
 def least_squares_model(problem: Problem, terms: Sequence[int], refine: bool = False) -> Model:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fastsel.counting import counted
 from fastsel.criteria import Criterion
+from fastsel.data.design import Design
 from fastsel.errors import InputError, nonnegative_number
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats
@@ -37,7 +38,7 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class PathStep:
-    """A design column enters or leaves.
+    """A column enters or leaves: a number, or one level of a factor.
 
     Attributes:
         term, column: their names, which differ only for a factor or a group.
@@ -129,7 +130,7 @@ class Path(Collection):
             PathStep(
                 "enter" if enters else "remove",
                 self.terms[owner[column]],
-                self.columns[column],
+                self._penalty.design.columns[column],
                 row,
                 alphas[row],
             )
@@ -204,12 +205,19 @@ class Path(Collection):
 
     @cached_property
     def _fitted(self) -> Floats:
-        reduced, fits = self._problem.design.reduced, self._fits
+        return read_only(self._penalty.restated(self._by_level))
+
+    @cached_property
+    def _by_level(self) -> Floats:
+        reduced, fits = self._penalty.design.reduced, self._fits
         fitted = np.zeros((len(self), len(reduced.norms)))
         slopes = fits.slopes * (reduced.norms[-1] / reduced.norms[fits.columns])
         fitted[:, 0] = reduced.means[-1] - slopes @ reduced.means[fits.columns]
         fitted[:, 1 + fits.columns] = slopes
-        return read_only(fitted)
+        return fitted
+
+    def _drawn_slopes(self) -> tuple[Design, Floats]:
+        return self._penalty.design, self._by_level[:, 1:]
 
     def _fit(self, row: int) -> LassoModel:
         return LassoModel(self._penalty, self._settings, self._points.take(slice(row, row + 1)))

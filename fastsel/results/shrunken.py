@@ -10,7 +10,8 @@ from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats
 from fastsel.results import text
 from fastsel.results.collection import add_coefficients
-from fastsel.results.model import Model
+from fastsel.results.inference import Inference, Restated, estimates_table
+from fastsel.results.model import Model, labelled
 from fastsel.shrinkage.penalty import Penalty
 from fastsel.shrinkage.points import Points
 from fastsel.shrinkage.solvers import Settings
@@ -27,9 +28,10 @@ class LassoModel(Model):
     _penalty: Penalty
     _settings: Settings
     _point: Points
+    _by_level: tuple[Floats, float]
 
     def __init__(self, penalty: Penalty, settings: Settings, point: Points) -> None:
-        design, held = penalty.problem.design, point.slopes[0].nonzero()[0]
+        design, held = penalty.design, point.slopes[0].nonzero()[0]
         held = held[point.columns[held].argsort()]
         point = Points(point.alphas, point.sse, point.slopes.take(held, 1), point.columns[held])
         if settings.refit:
@@ -39,8 +41,11 @@ class LassoModel(Model):
             columns, sse = point.columns, float(point.sse[0])
             fitted = design.reduced.in_units(columns, point.slopes[0])
         terms = point.support(penalty).nonzero()[1].tolist()
+        self._set(_penalty=penalty, _settings=settings, _point=point, _by_level=fitted)
+        if penalty.mixes is not None:
+            restated = penalty.restated(np.append(fitted[1], fitted[0]))
+            fitted = restated[1:], float(restated[0])
         super().__init__(penalty.problem, terms, columns, fitted, sse * design.sst)
-        self._set(_penalty=penalty, _settings=settings, _point=point)
 
     @property
     def alpha(self) -> float:
@@ -51,6 +56,11 @@ class LassoModel(Model):
     def t(self) -> float:
         """Σ sⱼ|bⱼ| of the shrunken slopes, with any penalty factors."""
         return float(self._point.norms(self._penalty)[0])
+
+    @property
+    def params_by_level(self) -> "pd.Series[float]":
+        """`params` as they are penalised: a factor's levels each alone, and not as contrasts."""
+        return labelled(self._inference, self._inference.estimates)
 
     @property
     def refit(self) -> bool:
@@ -83,11 +93,6 @@ class LassoModel(Model):
         """The coefficients and the fit statistics; with `refit`, all that least squares reports."""
         if self.refit:
             return super().summary()
-        inference = self._inference
-        labels, estimates = (
-            map(text.one_line, inference.labels),
-            text.numbers(inference.estimates, 8),
-        )
         statistics: dict[str, Any] = {"n": f"{self.n:,}", "SSE": f"{self.sse:.8g}"}
         for name, value in self.criteria.items():
             statistics[text.HEADINGS[name]] = text.criterion_value(name, value)
@@ -97,8 +102,9 @@ class LassoModel(Model):
             self._title(),
             *self._problem.notes,
             "",
-            *text.table(["", "Estimate"], zip(labels, estimates, strict=True), [""]),
+            *estimates_table(self._reported, "Estimate", 8),
             "",
+            *[*estimates_table(self._inference, "By level", 8), ""] * self._moves_a_reference,
             *(f"{name:<18}{value}" for name, value in statistics.items()),
             "",
             "The estimates are shrunken, so least-squares tests and PRESS do not apply.",
@@ -118,6 +124,20 @@ class LassoModel(Model):
 
     def to_statsmodels(self) -> Any:
         return super().to_statsmodels() if self.refit else _refuse("diagnostics")
+
+    @cached_property
+    def _inference(self) -> Inference:
+        return Inference(self._penalty.design, self._columns, *self._by_level, self.sse)
+
+    @cached_property
+    def _reported(self) -> Inference:
+        fit, mixes = self._inference, self._penalty.mixes
+        return fit if mixes is None else Restated(fit, self._problem.design, mixes)
+
+    @property
+    def _moves_a_reference(self) -> bool:
+        """Whether `params` are other numbers than `params_by_level`."""
+        return not np.array_equal(self._reported.estimates, self._inference.estimates)
 
     def _margins(self) -> Floats | None:
         return super()._margins() if self.refit else None

@@ -1,19 +1,21 @@
-"""The lasso's penalty on each design column, and its units."""
+"""The columns that the lasso penalises, the penalty on each, and its units."""
 
 import math
-from collections.abc import Mapping
 from functools import cached_property
-from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastsel.errors import InputError
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Floats, Ints
-from fastsel.names import Names
 from fastsel.problem import Problem
+from fastsel.shrinkage.penalty_factors import read_factors
 
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+_TIED_DECIMALS = 9
 _WEIGHT_RANGE = 1e-100, 1e100  # so that their squares and ratios fit in a float64
 
 
@@ -21,14 +23,19 @@ class Penalty:
     """alpha·Σ fⱼsⱼ|bⱼ| as the kernels see it, where y and every column have unit norm.
 
     Attributes:
-        weights: by design column; 0 if it is not penalised, and infinite if it may not be used.
+        design: the problem's, but with a column for every level of a factor. To leave the
+            reference out would shrink the other levels towards it.
+        weights: by its columns; 0 if one is not penalised, and infinite if it may not be used.
         alpha_unit, t_unit: alpha for a level of 1, and t for a weighted norm of 1.
     """
 
     def __init__(self, problem: Problem, standardize: bool, factors: Any) -> None:
-        self.problem, design = problem, problem.design
+        self.problem = problem
+        self.design = design = problem.design.by_level()
         norms, root_weight = design.reduced.norms, math.sqrt(design.reduced.total_weight)
-        weights = np.ones(len(norms) - 1) if factors is None else self._read_factors(factors)
+        weights = np.ones(len(norms) - 1)
+        if factors is not None:
+            weights = read_factors(factors, problem.design, design, self.owner)
         allowed, count = problem.constraints, len(design.terms)
         if allowed.free.bit_count() < count:
             sets = bits.pack([allowed.taken, allowed.free], problem.words)
@@ -51,49 +58,39 @@ class Penalty:
 
     @cached_property
     def owner(self) -> Ints:
-        """The term of each design column."""
-        design = self.problem.design
+        """The term of each column."""
+        design = self.design
         owner = np.arange(len(design.reduced.norms) - 1)
         if design.encoding.levels or design.encoding.groups:
             for term, columns in enumerate(design.term_columns):
                 owner[columns] = term
         return owner
 
-    def _read_factors(self, given: Any) -> Floats:
-        design = self.problem.design
-        if isinstance(given, Mapping) or hasattr(given, "to_dict"):  # or a pandas Series
-            is_positional = not isinstance(given, Mapping) and given.index.dtype.kind == "i"
-            if not is_positional:
-                return self._read_named_factors(given)
-        if isinstance(given, str) or np.ndim(np.asarray(given, object)) != 1:
-            raise InputError(
-                "penalty_factors must be a number for each term, or map names to numbers"
+    @cached_property
+    def order(self) -> Ints | None:
+        """The columns in the order in which they take ties; None for their own.
+
+        A factor's columns sum to a constant, so ties are common, and their order must owe nothing
+        to that of the levels. It is by their correlation with y.
+        """
+        if not self.design.encoding.levels:
+            return None
+        values, encoding = self.design.reduced.columns.values, self.design.encoding
+        correlations = (values[:-1] @ values[-1]).round(_TIED_DECIMALS)
+        order = np.arange(len(correlations))
+        for span in (span for span in encoding.spans if len(span) > 1):
+            own = correlations[span]
+            order[span] = span.start + np.lexsort(
+                (self.design.columns[span.start : span.stop], own, -np.abs(own))
             )
-        factors = np.array([_factor(value) for value in given])
-        if len(factors) == len(design.terms):
-            return factors[self.owner]
-        if len(factors) != len(self.owner):
-            also = f" and {len(self.owner):,} columns" * (len(self.owner) != len(design.terms))
-            raise InputError(
-                f"penalty_factors has {len(factors):,} values, but there are"
-                f" {len(design.terms):,} terms{also}"
-            )
-        return factors
+        return order
 
-    def _read_named_factors(self, given: Any) -> Floats:
-        design, factors = self.problem.design, np.ones(len(self.owner))
-        columns = Names("column", design.columns)
-        for name, value in given.items():
-            if name in columns and name not in design.term_names:
-                factors[columns.find("penalty_factors", name)] = _factor(value)
-            else:
-                term = design.term_names.find("penalty_factors", name)
-                factors[design.term_columns[term]] = _factor(value)
-        return factors
+    @property
+    def mixes(self) -> "csc_array | None":
+        """Takes an intercept and slopes to those of the problem's columns, unless they are so."""
+        by_level = self.problem.design.encoding.by_level
+        return None if by_level is None else by_level[1]
 
-
-def _factor(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
-        shown = value.item() if isinstance(value, np.generic) else value
-        raise InputError(f"penalty_factors must be numbers of at least 0, not {shown!r}")
-    return float(value)
+    def restated(self, fitted: Floats) -> Floats:
+        """Models × (the intercept, and the slopes), for the problem's columns."""
+        return fitted if self.mixes is None else (self.mixes @ fitted.T).T

@@ -23,7 +23,7 @@ class Points(NamedTuple):
     alphas: Floats
     sse: Floats  # over SST
     slopes: Floats
-    columns: Ints  # the design column of each slope
+    columns: Ints  # of each slope, in the penalty's design
 
     def take(self, rows: slice) -> "Points":
         return Points(self.alphas[rows], self.sse[rows], self.slopes[rows], self.columns)
@@ -33,18 +33,21 @@ class Points(NamedTuple):
         return np.abs(self.slopes) @ penalty.weights[self.columns] * penalty.t_unit
 
     def support(self, penalty: Penalty) -> NDArray[np.bool_]:
-        """Points × terms. A term is in if it is forced, or has a slope that is not zero."""
+        """Points × terms. A term is in if it is forced, has a slope, or is needed by one in."""
         problem = penalty.problem
         support = np.zeros((len(self.alphas), len(problem.design.terms)), bool)
         for term in members(problem.constraints.taken):
             support[:, term] = True
         rows, seats = self.slopes.nonzero()
         support[rows, penalty.owner[self.columns[seats]]] = True
+        for term, rule in problem.constraints.rules.items():
+            for needed in members(rule.needs):
+                support[:, needed] |= support[:, term]
         return support
 
     def gaps(self, penalty: Penalty) -> Floats:
         """Each duality gap over the null objective, from the slopes and the data alone."""
-        values, magnitude = penalty.problem.design.reduced.columns
+        values, magnitude = penalty.design.reduced.columns
         usable, gaps = penalty.weights < np.inf, np.zeros(len(self.alphas))
         for first in range(0, len(gaps), _GAPS_AT_ONCE):
             rows = slice(first, first + _GAPS_AT_ONCE)

@@ -91,8 +91,11 @@ class Solver:
         self._begin()
 
     def _begin(self) -> None:
-        reduced = self.penalty.problem.design.reduced
-        self.active = new_active_set(reduced.columns, reduced.height, self.penalty.weights)
+        reduced, order = self.penalty.design.reduced, self.penalty.order
+        columns, weights = reduced.columns, self.penalty.weights
+        if order is not None:
+            columns, weights = columns.only(order), weights[order]
+        self.active = new_active_set(columns, reduced.height, weights)
         self.top = begin(self.active) * self.penalty.alpha_unit
 
     def knots(self, alpha: float = 0.0, t: float = math.inf, may_cut: bool = False) -> Points:
@@ -149,10 +152,11 @@ class Solver:
     def refitted(self, points: Points) -> Points:
         """Least squares on the support of each point."""
         wanted, sse = np.zeros(len(self.active.coef)), np.zeros(len(points.sse))
-        slopes = np.zeros_like(points.slopes)
+        slopes, order = np.zeros_like(points.slopes), self.penalty.order
+        columns = points.columns if order is None else order.argsort()[points.columns]
         for row, shrunken in enumerate(points.slopes):
-            wanted[points.columns] = shrunken
-            sse[row], slopes[row] = refit(self.active, wanted), self.active.coef[points.columns]
+            wanted[columns] = shrunken
+            sse[row], slopes[row] = refit(self.active, wanted), self.active.coef[columns]
         return points._replace(sse=np.minimum(sse, 1.0), slopes=slopes)
 
     def _quick_descent(self, alphas: Floats) -> Points | None:
@@ -164,7 +168,7 @@ class Solver:
         """
         active, share = self.active, _TRIAL_SHARE / len(alphas)
         is_limited = self.settings.max_size is not None or self.settings.max_iter is not None
-        is_certified = self.penalty.problem.design.reduced.most_t < math.inf
+        is_certified = self.penalty.design.reduced.most_t < math.inf
         if active.most < _COLUMNS_AN_ALPHA * len(alphas) or is_limited or not is_certified:
             return None
         trial, allowed = self._descent(alphas[-1:], math.inf, _ROUGH), int(share * active.most)
@@ -181,7 +185,8 @@ class Solver:
         return None
 
     def _descent(self, alphas: Floats, t: float, tol: float) -> _Slices:
-        active, descent = self.active, new_descent(alphas / self.penalty.alpha_unit, tol)
+        active, has_every_level = self.active, self.penalty.mixes is not None
+        descent = new_descent(alphas / self.penalty.alpha_unit, tol, has_every_level)
         record = new_record(self._limits(_NO_LEVEL, t), len(active.coef), len(alphas))
         return _Slices(active, record, lambda to, budget: descend(active, to, descent, budget))
 
@@ -209,9 +214,9 @@ class Solver:
 
     def _points(self, record: Record, alphas: Floats | None = None) -> Points:
         """With the `alphas` that were asked for, as the levels are rounded."""
-        count, seats = record.counts.tolist()
+        (count, seats), order = record.counts.tolist(), self.penalty.order
         columns, used = np.empty(seats, np.int64), record.seat.nonzero()[0]
-        columns[record.seat[used] - 1] = used
+        columns[record.seat[used] - 1] = used if order is None else order[used]
         alphas = record.levels * self.penalty.alpha_unit if alphas is None else alphas
         sse = np.minimum(record.sse[:count], 1.0)
         return Points(alphas[:count], sse, record.slopes[:count, :seats], columns)

@@ -58,21 +58,6 @@ def test_the_adaptive_lasso_is_the_lasso_on_rescaled_columns():
     assert_allclose(model.coef, scales * fs.lasso(X * scales, Y, alpha=0.1, standardize=False).coef)
 
 
-def test_a_factors_columns_are_penalised_one_by_one(frame):
-    path = fs.lasso_path(frame, "y", penalty_factors={"g": 2, "a": 0.5})
-    dummies = [frame.g == level for level in ("mid", "top")]
-    columns = np.column_stack([frame.a, frame.b, frame.c, *dummies])
-    expected = fs.lasso_path(columns, frame.y, penalty_factors=[0.5, 1, 1, 2, 2])
-    assert_allclose(path.coefs, expected.coefs)
-    assert [step.term for step in path.steps].count("g") == 2
-    assert (path.sizes[-1], path.models[-1].p) == (4, 6)
-    by_term = fs.lasso_path(frame, "y", penalty_factors=[0.5, 1, 1, 2])
-    by_column = fs.lasso_path(
-        frame, "y", penalty_factors={"a": 0.5} | dict.fromkeys(path.columns[3:], 2)
-    )
-    assert_allclose([by_term.alphas, by_column.alphas], [path.alphas] * 2)
-
-
 @pytest.mark.parametrize("grid", [{}, {"n_alphas": 30}, {"n_alphas": 30, "solver": "descent"}])
 def test_max_size_ends_the_path_before_a_larger_model(grid):
     whole, path = fs.lasso_path(X, Y, **grid), fs.lasso_path(X, Y, max_size=3, **grid)

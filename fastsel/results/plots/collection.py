@@ -108,11 +108,12 @@ def draw_map(view: View, ax: "Axes | None") -> "Axes":
 
 def draw_coefs(view: View, ax: "Axes | None") -> "Axes":
     ax, rows = canvas.axes(ax), view.leaders
-    x, paths = view.order.values[rows], view.result.coefs[rows] * view.design.spreads
+    design, slopes = view.result._drawn_slopes()
+    x, paths = view.order.values[rows], slopes[rows] * design.spreads
     if not _is_whole(view) and (x > 0).any():  # linear in alpha, so curved on a log scale
         knots, x = x[::-1], np.union1d(x, np.geomspace(x[x > 0].min(), x.max(), 200))
         paths = np.transpose([np.interp(x, knots, path[::-1]) for path in paths.T])
-    reference = view.result.coefs[-1 if view.chosen is None else view.chosen] * view.design.spreads
+    reference = slopes[-1 if view.chosen is None else view.chosen] * design.spreads
     reach = np.abs(paths).max(axis=0)
     ranked = np.lexsort((-reach, -np.abs(reference)))[: np.count_nonzero(reach)]
     ax.axhline(0, color="0.4", linewidth=0.6)
@@ -132,7 +133,7 @@ def draw_coefs(view: View, ax: "Axes | None") -> "Axes":
             fontsize=9,
         )
         for label, column in zip(legend.get_texts(), named, strict=True):
-            label.set(text=canvas.short(view.result.columns[column]), **LITERAL)
+            label.set(text=canvas.short(design.columns[column]), **LITERAL)
     canvas.lay_out(ax, *view.order)
     # Collinear columns can run off to sizes that would flatten the chosen model's slopes.
     limit = 3 * np.abs(reference).max()
