@@ -35,6 +35,12 @@ def require_memory(needed: int, what: str, alternative: str) -> None:
         )
 
 
+def how_many_fit(each: int, wanted: int) -> int:
+    """How many things of so many bytes to have at once."""
+    is_slight = each * wanted <= _NOT_WORTH_ASKING
+    return wanted if is_slight else min(max(available_bytes() // each, 1), wanted)
+
+
 def describe_bytes(count: int) -> str:
     for power, unit in enumerate(("kB", "MB", "GB", "TB", "PB"), 1):
         if count < 1000 ** (power + 1):

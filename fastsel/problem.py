@@ -103,6 +103,11 @@ class Problem:
     def residual_df(self) -> float:
         return self.design.n - self.rank - self.design.intercept
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether the columns that are not excluded are independent, with rows to spare."""
+        return self.rank == sum(map(len, self._candidates)) and self.residual_df > 0
+
     @cached_property
     def yardstick(self) -> Yardstick:
         design, s2 = self.design, self._sigma2
@@ -110,12 +115,12 @@ class Problem:
             s2 = self.full_sse * design.sst / self.residual_df if self.residual_df > 0 else math.nan
         return Yardstick(design.n, design.sst, s2, design.intercept, len(self._candidates))
 
-    def for_response(self, design: Design) -> "Problem":
-        """The same problem on a design that differs only in y."""
+    def for_design(self, design: Design) -> "Problem":
+        """The same problem on a design whose columns depend on each other just as these do."""
         other = copy.copy(self)
         other.design, other._objectives = design, {}
-        for of_response in ("_full_fit", "yardstick"):
-            vars(other).pop(of_response, None)
+        for of_data in ("_full_fit", "yardstick"):
+            vars(other).pop(of_data, None)
         return other
 
     def _limit_size(self, most: int) -> None:

@@ -21,7 +21,7 @@ from fastsel.progress import ProgressOption, Reporter
 if TYPE_CHECKING:
     from fastsel.pools import Pool
 
-_SHORTEST_SLICE, _LONGEST_SLICE = 0.001, 0.02  # seconds, as a job estimates them
+_SHORTEST_SLICE, _LONGEST_SLICE = 0.002, 0.02  # seconds, as a job estimates them
 _HEAD_START = 0.05  # seconds here before an executor is used: for good bounds, and short jobs
 _POLL = 0.05
 
@@ -217,6 +217,8 @@ class Runner:
 
     def _slice(self, longest: float) -> float:
         """Short at first, so that work spreads; longer later, so that handing it out is cheap."""
+        if self.threads == 1 and self._executor is None and self.time_limit == math.inf:
+            return longest
         if self._start is None:
             return _SHORTEST_SLICE
         return min(max(self._elapsed() / 4, _SHORTEST_SLICE), longest)

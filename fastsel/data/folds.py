@@ -103,16 +103,9 @@ class Round:
         """The rows of all the folds, or of all but one; None if merging would not pay."""
         return None
 
-    def __iter__(self) -> Iterator[tuple[Fold, Rows, Reduced]]:
-        """Each fold with its training rows, one at a time so that they need not all be held."""
-        for fold in self.folds:
-            rows = fold.training_rows
-            yield (
-                fold,
-                rows,
-                self.merged(fold)
-                or piece_of_rows(rows, self.intercept, None, self.needs_qr).reduced(),
-            )
+    def training(self, fold: Fold) -> tuple[Rows, Reduced]:
+        rows, reduced = fold.training_rows, self.merged(fold)
+        return rows, reduced or piece_of_rows(rows, self.intercept, None, self.needs_qr).reduced()
 
 
 class Partition(Round):

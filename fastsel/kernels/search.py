@@ -76,8 +76,7 @@ def new_search(goal: Goal, board: Board) -> Search:
     masks = np.zeros((5, board.entries.masks.shape[1]), np.int64)
     return Search(
         *goal,
-        # Rivals differ by about 1/n of the SSE, so tall data needs tighter bounds to part them.
-        min(max(10.0 * board.objective.n, 1e3), 1e7),
+        _headroom(board),
         board,
         np.zeros(0),
         new_qr(goal.columns, count),
@@ -92,6 +91,18 @@ def new_search(goal: Goal, board: Board) -> Search:
         masks[:2],
         masks[2:],
     )
+
+
+def renew_search(used: Search, goal: Goal, board: Board) -> Search:
+    """The same without the cost of allocating, from a search of the same terms on like rows."""
+    used.qr.column[0] = -1
+    shared = *goal, _headroom(board), board
+    return Search._make(shared + used[len(shared) :])
+
+
+def _headroom(board: Board) -> float:
+    """Rivals differ by about 1/n of the SSE, so tall data needs tighter bounds to part them."""
+    return min(max(10.0 * board.objective.n, 1e3), 1e7)
 
 
 @kernel

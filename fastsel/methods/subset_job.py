@@ -14,7 +14,7 @@ from fastsel.kernels.ranking import SSE, TIE_TOLERANCE, Entries, rank
 from fastsel.kernels.search import NODES, WORK, Search
 from fastsel.methods.swaps import Swaps
 from fastsel.methods.walking import TreeJob
-from fastsel.methods.workers import Worker, walk_for
+from fastsel.methods.workers import Searcher, Worker, walk_for
 from fastsel.portable import Findings, Identity
 from fastsel.problem import Problem
 
@@ -35,6 +35,11 @@ class SubsetJob(TreeJob):
         self._swaps = Swaps(problem)
         self._worked = 0.0
         self._crowd: tuple[Ints, int] | None = None
+
+    def take_workspace(self, done: "SubsetJob") -> None:
+        """From a finished job for the same terms, on rows that reduce to the same shape."""
+        self.workers.append(Searcher(self.plan, self.limit, done.workers[0].search))
+        self._idle.append(self.workers[0])
 
     def work(self, worker: Worker, tasks: Ints, seconds: float) -> Ints:
         search = worker.search

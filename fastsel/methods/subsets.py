@@ -1,11 +1,12 @@
 """The best subsets of each size, and the best of all."""
 
 import math
-from typing import Any, Literal, Unpack, get_args
+from collections.abc import Callable
+from typing import Any, Literal, Unpack, cast, get_args
 
 from fastsel.constraints import ConstraintOptions, members
 from fastsel.criteria import Criterion, check_criterion
-from fastsel.data.design import as_design, refuse_unknown
+from fastsel.data.design import Design, as_design, refuse_unknown
 from fastsel.data.sample import DataOptions
 from fastsel.errors import InputError, one_of, whole_number
 from fastsel.kernels.jit import Floats, Ints
@@ -89,7 +90,9 @@ def search(
     criterion: Criterion | None,
     method: Method,
     options: SearchOptions,
+    done: list[SubsetJob] | None = None,
 ) -> Subsets:
+    """`done` has jobs of this same call on other rows; it uses one of them, and leaves its own."""
     refuse_unknown(options, SearchOptions)
     one_of("method", method, get_args(Method))
     if criterion is not None:
@@ -101,10 +104,16 @@ def search(
                 "max_nodes is a limit for one thread; with an executor, use time_limit"
             )
         max_nodes, runner.threads = whole_number("max_nodes", max_nodes, 1), 1
-    problem = Problem(as_design(data, y, options), options, options.get("sigma2"))
+    design = as_design(data, y, options)
+    problem, earlier = _like(done, design) or (
+        Problem(design, options, options.get("sigma2")),
+        None,
+    )
     criterion = problem.settle_defaults(criterion, options.get("max_size"))
     job = plan_search(problem, problem.objective(criterion), criterion, keep, by_size, method)
     job.nodes_left = max_nodes
+    if earlier is not None:
+        job.take_workspace(earlier)
     if runner.time_limit == math.inf and max_nodes is None:
         refuse_endless_search(job)
 
@@ -118,7 +127,37 @@ def search(
             interrupt.add_note(_WITHIN_REACH)
         raise
     found, gaps = found_by(job, left)
+    if done is not None and problem.is_regular and gaps is None:
+        done.append(job)
     return Subsets(problem, criterion, found, by_size, gaps)
+
+
+def _like(done: list[SubsetJob] | None, design: Design) -> tuple[Problem, SubsetJob] | None:
+    """A finished job's problem on this design, and that job; if the rows change only numbers."""
+    try:
+        job = (done or []).pop()  # other threads may be taking them too
+    except IndexError:
+        return None
+    problem, height = job.problem.for_design(design), job.problem.design.reduced.height
+    return (problem, job) if problem.is_regular and design.reduced.height == height else None
+
+
+def repeatable(selector: Callable[..., Any]) -> Callable[..., Any]:
+    """The selector, for calls that differ only in their rows. A search then plans only once."""
+    if selector not in (best_subsets, best_models):
+        return selector
+    by_size = selector is best_subsets
+    done: list[SubsetJob] = []
+
+    def again(
+        design: Design, criterion: Criterion | None = None, method: Method = "auto", **options: Any
+    ) -> Subsets:
+        keep = int(options.pop("nbest" if by_size else "top", 1))
+        return search(
+            design, None, keep, by_size, criterion, method, cast(SearchOptions, options), done
+        )
+
+    return again
 
 
 def found_by(job: SubsetJob, left: Ints) -> tuple[Entries, Floats | None]:

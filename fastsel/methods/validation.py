@@ -1,7 +1,6 @@
 """Cross-validation of any selector, with the selection redone in every fold."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,15 +14,13 @@ from fastsel.data.rows import Rows
 from fastsel.data.sample import DataOptions, select_sample
 from fastsel.data.splits import find_splits, held_out
 from fastsel.data.table import Table, is_table
-from fastsel.data.unseen import settle_unseen
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats
-from fastsel.problem import Problem
-from fastsel.results.ladder import Ladder, ladder_of
+from fastsel.methods.fold_runs import Run
+from fastsel.results.ladder import Ladder
 from fastsel.results.validation import CrossValidation, Scores
 
 _FOLDS = 10
-_FORCING = ("include", "start", "terms")
 
 # Some held-out rows: their squared errors as rows × models, their weights and their counts.
 Squares = tuple[Floats, Floats, Floats]
@@ -61,21 +58,20 @@ def cross_validate(
     own = {key: value for key, value in options.items() if key not in DataOptions.__annotations__}
     name = getattr(getattr(selector, "func", selector), "__name__", "the selector")
     if isinstance(validation, tuple) or is_table(validation):
-        run = _Run(selector, as_design(data, y, options), own, 1)
+        run = Run(selector, as_design(data, y, options), own, 1)
         scores = _one_set(_on_new_rows(run.design, run.ladder, validation, options))
-        return run.finish(scores, f"Validation of {name} on separate rows")
+        return _finish(run, scores, f"Validation of {name} on separate rows")
 
     design, rounds = _divide(data, y, options, folds, validation, seed)
     count = sum(len(one.folds) for one in rounds)
-    run = _Run(selector, design, own, count + 1)
+    run = Run(selector, design, own, count + 1)
     if count == 1:
-        fold, fitted = next(run.folds(rounds))
-        title = f"Validation of {name} on {len(fold.split.test):,} held-out rows"
-        return run.finish(_one_set(fold.squares(fitted)), title)
-    sums, weights = np.empty((count, len(run.ladder.sizes))), np.empty(count)
-    for number, (fold, fitted) in enumerate(run.folds(rounds)):
-        sums[number], weights[number] = fold.sse(fitted), fold.weight
-    return run.finish(_pooled(sums, weights), f"{count:,}-fold cross-validation of {name}")
+        (scores,) = run.scores(rounds, lambda fold, fitted: _one_set(fold.squares(fitted)))
+        title = f"Validation of {name} on {len(rounds[0].folds[0].split.test):,} held-out rows"
+        return _finish(run, scores, title)
+    sums = np.array(run.scores(rounds, Fold.sse))
+    weights = np.array([fold.weight for one in rounds for fold in one.folds])
+    return _finish(run, _pooled(sums, weights), f"{count:,}-fold cross-validation of {name}")
 
 
 def _divide(
@@ -103,65 +99,11 @@ def _divide(
     return Design.of_sample(sample, None if sample.rows.is_small else rounds[0].merged()), rounds
 
 
-class _Run:
-    """The selector's calls, and what the user should know of them."""
-
-    def __init__(
-        self, selector: Callable[..., Any], design: Design, options: dict[str, Any], planned: int
-    ) -> None:
-        self.selector, self.design, self.options = selector, design, options
-        self.calls, self.planned, self.cut_short = 0, planned, 0
-        self.ladder = ladder_of(self._call(design, options))
-
-    def _call(self, design: Design, options: dict[str, Any]) -> Any:
-        if callable(report := options.get("progress")):  # one rise from 0 to 1 over all the calls
-            options = options | {"progress": lambda s: report((self.calls + s) / self.planned)}
-        result = self.selector(design, **options)
-        self.calls += 1
-        self.cut_short += not (
-            getattr(result, "proved", True) and getattr(result, "finished", True)
-        )
-        return result
-
-    def folds(self, rounds: list[Round]) -> Iterator[tuple[Fold, Floats]]:
-        """Each fold, with the coefficients that its training rows give at each rung."""
-        options = self.ladder.options_for_folds(self.options)
-        for number, (fold, rows, reduced) in enumerate(chain(*rounds), 1):
-            training = self.design.on_rows(rows, reduced)
-            own, short = _without_absent_terms(training, options)
-            try:
-                fitted = self.ladder.fitted(self._call(training, own), short)
-            except InputError as error:
-                raise InputError(f"on the training rows of fold {number}: {error}") from error
-            yield fold, settle_unseen(self.design, training, fitted)
-
-    def finish(self, scores: Scores, title: str) -> CrossValidation:
-        notes = list(getattr(self.ladder.result, "notes", ()))
-        if self.cut_short:
-            notes.append(f"A limit CUT SHORT {self.cut_short} of the {self.calls} selections.")
-        return CrossValidation(self.design, self.ladder, scores, title, notes)
-
-
-def _without_absent_terms(training: Design, options: dict[str, Any]) -> tuple[dict[str, Any], int]:
-    """A term with no df in the training rows cannot be forced. Also how many fewer are."""
-    given = {
-        name: options[name] for name in (*_FORCING, "min_size") if options.get(name) is not None
-    }
-    if not given or training.reduced.most_t < np.inf:
-        return options, 0
-    names, bases = training.term_names, Problem(training, {}, None, cap_at_rank=False).bases
-    short, options = 0, dict(options)
-    for option in given.keys() & _FORCING:
-        terms = names.find_all(option, given[option])
-        options[option] = [names.names[term] for term in terms if bases[term]]
-        short += (len(terms) - len(options[option])) * (option == "include")
-    if "min_size" in given:
-        excluded = names.find_all("exclude", options.get("exclude"))
-        usable = sum(bool(basis) for term, basis in enumerate(bases) if term not in excluded)
-        options["min_size"] = min(max(given["min_size"] - short, 0), usable)
-    if options.get("max_size") is not None:
-        options["max_size"] = max(options["max_size"] - short, 0)
-    return options, short
+def _finish(run: Run, scores: Scores, title: str) -> CrossValidation:
+    notes, cut = list(getattr(run.ladder.result, "notes", ())), run.cut_short
+    if any(cut):
+        notes.append(f"A limit CUT SHORT {sum(cut)} of the {len(cut)} selections.")
+    return CrossValidation(run.design, run.ladder, scores, title, notes)
 
 
 def _pooled(sums: Floats, weights: Floats) -> Scores:

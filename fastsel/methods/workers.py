@@ -11,7 +11,7 @@ import numpy as np
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.leaderboard import held, new_board
 from fastsel.kernels.loss import Objective
-from fastsel.kernels.search import Goal, Search, new_search
+from fastsel.kernels.search import Goal, Search, new_search, renew_search
 from fastsel.kernels.tree import TAKEN
 from fastsel.kernels.walker import UNLIMITED, walk
 from fastsel.portable import Findings
@@ -35,9 +35,10 @@ class Plan(NamedTuple):
 
 
 class Worker(ABC):
-    def __init__(self, plan: Plan, limit: Floats) -> None:
+    def __init__(self, plan: Plan, limit: Floats, used: Search | None = None) -> None:
         board = new_board(plan.objective, limit, plan.contests, plan.keep, plan.words)
-        self.plan, self.search = plan, new_search(plan.goal, board)
+        self.plan = plan
+        self.search = renew_search(used, plan.goal, board) if used else new_search(plan.goal, board)
 
     @abstractmethod
     def advance(self, nodes: Ints, seconds: float) -> Ints:

@@ -18,9 +18,11 @@ def fit_all(problem: Problem, support: NDArray[np.bool_]) -> Floats:
     # nearly dependent, the rank test must meet them in their own order.
     is_safe = reduced.most_t < np.inf
     terms = np.argsort(-counts if is_safe else counts == 0, kind="stable")
-    terms = terms[: np.count_nonzero(counts)].tolist()
-    order = np.array(problem.columns_of(terms), np.int64)
-    held = support.take([term for term in terms for _ in problem.bases[term]], axis=1)
+    order = terms = terms[: np.count_nonzero(counts)]
+    if len(counts) < len(reduced.norms) - 1 or problem.design.encoding.groups:
+        order = np.array(problem.columns_of(terms.tolist()), np.int64)
+        terms = terms.repeat([len(problem.bases[term]) for term in terms])
+    held = support.take(terms, axis=1)
     widest = min(len(order), reduced.height)
     qr, fitted = new_qr(reduced.columns, widest), np.zeros((len(held), len(reduced.norms)))
     step = 1 + _WORK_A_CALL // (1 + widest**2 * reduced.height)

@@ -97,7 +97,7 @@ class ManySubsets(Immutable, Sequence[Subsets]):
         if response not in self._built:
             found = response, slice(batch.counts[response])
             entries = Entries(batch.rows[found].copy(), batch.masks[found].copy())
-            problem = self._problem.for_response(self._responses.design(response))
+            problem = self._problem.for_design(self._responses.design(response))
             self._built[response] = Subsets(problem, self.criterion, entries, self._by_size, None)
         return self._built[response]
 
