@@ -1,5 +1,6 @@
 """What cross-validation, tables and formulas cost, in single fits to an array."""
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -33,26 +34,38 @@ def run(report, seed):
         detail = f"{1e3 * call.seconds:9.1f} ms, one fit {1e3 * single.seconds:.2f} ms"
         report.figure(name, call.seconds / single.seconds, most=most, detail=detail)
 
-    report.heading("Ten-fold cross-validation, in single fits")
-    for select, problem, rows, most in VALIDATIONS:
-        X, y = load(problem, seed, rows)
-        fs.cross_validate(select, X, y, threads=1)
-        single = timed(lambda *data, select=select: select(*data, threads=1).best, X, y)
-        ten = timed(lambda *call: fs.cross_validate(*call, threads=1).best, select, X, y)
-        cost(f"{select.__name__} {len(y):,} x {X.shape[1]:,}", ten, single, most)
+    for threads, heading in ((None, "with the default threads"), (1, "on one thread")):
+        report.heading(f"Ten-fold cross-validation, in single fits, {heading}")
+        for select, problem, rows, most in VALIDATIONS:
+            X, y = load(problem, seed, rows)
+            fs.cross_validate(select, X, y)
+            single = timed(_best, select, X, y, threads=threads)
+            ten = timed(_best, fs.cross_validate, select, X, y, threads=threads)
+            cost(f"{select.__name__} {len(y):,} x {X.shape[1]:,}", ten, single, most)
 
     report.heading("Forward selection on a 200,000 x 100 table, in calls on the array")
     X, y = load("ar-100", seed, 200_000)
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
-    single = timed(fs.forward, X, y)
     ten, one = timed(fs.cross_validate, fs.forward, frame, "y"), timed(fs.forward, frame, "y")
     cost("ten folds, in calls on the table", ten, one, 3)
     close = frame.assign(y=X.sum(axis=1) + 1e-3 * y)
     ten, one = timed(fs.cross_validate, fs.forward, close, "y"), timed(fs.forward, close, "y")
     cost("the same with a very close fit", ten, one, 3)
-    tables = {"pandas": frame, "polars": pl.from_pandas(frame), "Arrow": pa.table(frame)}
-    for kind, table in tables.items():
-        for name, data in ((kind, (table, "y")), (f"{kind}, by a formula", ("y ~ .", table))):
-            fs.forward(*data)
-            cost(name, call := timed(fs.forward, *data), single, 2)
-            report.check(name, same_numbers(call.answer.sse, single.answer.sse))
+
+    def compare(frame, X, note):
+        single = timed(fs.forward, X, y)
+        tables = {"pandas": frame, "polars": pl.from_pandas(frame), "Arrow": pa.table(frame)}
+        for kind, table in tables.items():
+            for name, data in ((kind, (table, "y")), (f"{kind}, a formula", ("y ~ .", table))):
+                fs.forward(*data)
+                cost(name + note, call := timed(fs.forward, *data), single, 2)
+                report.check(name, same_numbers(call.answer.sse, single.answer.sse))
+
+    compare(frame, X, "")
+    X[:, :3] = X[:, :3] > 0
+    text = {f"x{column}": np.where(X[:, column], "yes", "no") for column in range(3)}
+    compare(frame.assign(**text), X, ", 3 text columns")
+
+
+def _best(function, *arguments, **options):
+    return function(*arguments, **options).best

@@ -58,7 +58,7 @@ class Encoding:
 
     @cached_property
     def _present(self) -> set[frozenset[int]]:
-        return set(map(frozenset, [*self.products, *[()] * self.intercept]))
+        return set(map(frozenset, self.products))
 
     def has_reference(self, variable: int, effect: tuple[int, ...]) -> bool:
         """A factor's first level has no column if the effect without that factor stands in."""
@@ -66,7 +66,9 @@ class Encoding:
             return False
         if self.every_level and (len(effect) > 1 or len(self.levels[variable]) > 2):
             return False
-        return frozenset(effect) - {variable} in self._present
+        return (
+            self.intercept if len(effect) == 1 else frozenset(effect) - {variable} in self._present
+        )
 
     @cached_property
     def by_level(self) -> "tuple[Encoding, csc_array] | None":

@@ -34,6 +34,8 @@ def as_numbers(column: Any) -> Numbers | None:
     """The column as numbers, with NaN where missing; None if it holds anything else."""
     if isinstance(column, np.ndarray):
         return column
+    if len(column) and isinstance(column.iat[0], str):
+        return None
     may_hold_numbers = column.dtype.kind == "O" and column.dtype.name != "category"
     for part in (column.iloc[:100], column):  # the first rows nearly always tell
         present = part.dropna()
@@ -134,7 +136,7 @@ def recode(factor: Factor, levels: tuple[Any, ...]) -> Factor:
     return Factor(levels, _translated(factor.codes, [position.get(v, -1) for v in factor.levels]))
 
 
-def _level_counts(factor: Factor, keep: Numbers | None) -> Numbers:
+def level_counts(factor: Factor, keep: Numbers | None) -> Numbers:
     """Among the rows kept; by default, among all that are not missing."""
     counts = np.zeros(len(factor.levels), np.int64)
     for start in range(0, len(factor.codes), _BLOCK):
@@ -145,7 +147,7 @@ def _level_counts(factor: Factor, keep: Numbers | None) -> Numbers:
 
 
 def without_unused(factor: Factor, keep: Numbers | None) -> Factor:
-    used = np.flatnonzero(_level_counts(factor, keep)).tolist()
+    used = np.flatnonzero(level_counts(factor, keep)).tolist()
     if len(used) == len(factor.levels):
         return factor
     return recode(factor, tuple(factor.levels[code] for code in used))
@@ -172,7 +174,7 @@ def implicit_factor(name: str, column: Any, tally: Counter[Any] | None = None) -
     for level in factor.levels:
         if isinstance(level, date | time | timedelta | complex):
             raise InputError(f"column {name!r} is of type {type(level).__name__}; {_CONVERT}")
-    counts = dict(zip(factor.levels, _level_counts(factor, None).tolist(), strict=True))
+    counts = dict(zip(factor.levels, level_counts(factor, None).tolist(), strict=True))
     if tally is None or len(counts) > _MOST_LEVELS:
         refuse_implausible(name, counts)
     else:

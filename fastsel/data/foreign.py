@@ -9,6 +9,7 @@ from fastsel.extras import require
 from fastsel.names import refuse_repeats
 
 _CODED_TEXT = "fastsel.coded_text"
+_WORTH_CODING = 5_000  # rows
 
 
 def _narwhals() -> Any:
@@ -28,6 +29,17 @@ def foreign_frame(data: Any) -> Any:
     if isinstance(frame, nw.LazyFrame):
         raise InputError("the table is a lazy query; pass table.collect()")
     return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def foreign_numbers(frame: Any) -> tuple[list[int], list[int], Any]:
+    """The positions of plain numeric columns, and of the floats; and all these, NaN for null."""
+    nw, names, kinds = _narwhals(), frame.columns, list(map(type, frame.schema.dtypes()))
+    floats, integers = {nw.Float64, nw.Float32}, {nw.Int64, nw.Int32, nw.Int16, nw.Int8, nw.UInt8}
+    plain = [at for at, kind in enumerate(kinds) if kind in floats or kind in integers]
+    if len(plain) < len(names):
+        frame = frame.select([names[at] for at in plain])
+    values = np.asarray(frame.to_numpy(), float) if plain else None
+    return plain, [at for at in plain if kinds[at] in floats], values
 
 
 def foreign_vector(data: Any) -> Any:
@@ -50,7 +62,7 @@ def foreign_values(series: Any) -> Any:
         return (series if is_plain else series.cast(nw.Float64)).to_numpy()
     import pandas as pd
 
-    if kind in (nw.String, nw.Categorical, nw.Enum):
+    if kind in (nw.Categorical, nw.Enum) or (kind == nw.String and len(series) > _WORTH_CODING):
         return _text(series)
     if kind.is_temporal():
         return pd.Series(series.to_numpy())

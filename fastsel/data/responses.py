@@ -154,7 +154,7 @@ def _read(X: Any, Y: Any, options: DataOptions) -> tuple[Sequence[str], Numbers,
     if table.length != given.length:
         raise InputError(f"X has {given.length:,} rows, but Y has {table.length:,}")
     names = [table.columns.names[p] if table.is_named else f"y{p}" for p in positions]
-    if table.matrix is not None and positions == everything:
+    if table.matrix is not None and not table.apart and positions == everything:
         values = table.matrix
     else:
         read = zip(names, map(table.column, positions), strict=True)

@@ -11,6 +11,9 @@ from fastsel.kernels.jit import Floats, Ints
 
 # A longer block would let the rounding of a long sum of equal values defeat the rank test.
 _LONGEST_BLOCK = 4096
+_ROWS_A_PART = 40
+# Of so many rows, the means are taken from a run in each period.
+_SAMPLED_FROM, _RUN, _PERIOD = 8192, 64, 1021
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ Part = Numbers | Dummies | Product  # an array here is 2-D
 
 def values_of(part: Part, rows: slice | Ints) -> Numbers:
     if isinstance(part, Dummies):
-        return part.codes[rows, None] == np.arange(part.levels.start, part.levels.stop)  # type: ignore[no-any-return]
+        levels = np.arange(part.levels.start, part.levels.stop)
+        return (levels[:, None] == part.codes[rows]).T  # type: ignore[no-any-return]
     if not isinstance(part, Product):
         return part[rows] if isinstance(rows, slice) else gathered(part, rows)
     values = values_of(part.parts[0], rows).astype(float)
@@ -133,7 +137,9 @@ class Rows(NamedTuple):
         # Where few rows are in use, it is quicker to gather them than to pass over the rest.
         few = self.positions if 2 * self.used <= self.length else None
         length = self.length if few is None else self.used
-        step = min(max(SMALL // 2 // self.width, 2 * self.width), _LONGEST_BLOCK, length)
+        # A block should fit the cache, unless it has many parts, each of which costs a call.
+        for_parts = min(_ROWS_A_PART * len(self.parts), length // 16)
+        step = min(max(SMALL // 2 // self.width, 2 * self.width, for_parts), _LONGEST_BLOCK, length)
         first = self.parts[0]
         by_rows = isinstance(first, np.ndarray) and first.shape[1] > 1 and not first.flags.fnc
         order: Literal["C", "F"] = "C" if by_rows and step < length else "F"
@@ -158,9 +164,17 @@ class Rows(NamedTuple):
             start = stop
 
     def means(self) -> Floats:
-        """Weighted means, good enough to shift by; the reduction corrects them."""
-        sums = np.zeros(self.width + 1)
-        for block, rows in self.blocks(np.zeros(self.width)):
+        """Weighted means, good enough to shift by; the reduction corrects them.
+
+        Rows with a share s of the weight miss them by at most 1/√s standard deviations.
+        """
+        sums, source = np.zeros(self.width + 1), self
+        if self.used > _SAMPLED_FROM:
+            keep = np.resize(np.arange(_PERIOD) < _RUN, self.length)
+            keep &= True if self.keep is None else self.keep
+            sample = self._replace(used=int(np.count_nonzero(keep)), keep=keep)
+            source = sample if sample.weight >= 0.5 * _RUN / _PERIOD * self.weight else self
+        for block, rows in source.blocks(np.zeros(self.width)):
             if self.weights is not None:
                 block *= self.weights[rows, None]
             sums += block.sum(axis=0)

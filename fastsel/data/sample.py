@@ -18,6 +18,7 @@ from fastsel.data.factors import (
     as_factor,
     as_numbers,
     implicit_factor,
+    level_counts,
     refuse_vast,
     require_numbers,
     without_unused,
@@ -173,7 +174,11 @@ def _select(
         "use fewer predictors, or merge the levels of factors",
     )
     means = None
-    if keep is None and weights is None and not levels and max(map(len, products)) == 1:
+    if keep is None and weights is None and max(map(len, products)) == 1:
+        for place, (variable, part) in enumerate(parts.items() if levels else ()):
+            if isinstance(part, Factor):
+                first = int(encoding.has_reference(variable, (variable,)))
+                sums[place] = level_counts(part, None)[first:]
         means = np.concatenate(sums) / used
     return Sample(encoding, response, rows, means, 0 if keep is None else missing.notes.dropped)
 
@@ -198,16 +203,16 @@ def _read_predictors(
 ) -> dict[int, Numbers | Factor]:
     """Factors and 2-D arrays of numbers, each under the first variable that it holds."""
     parts: dict[int, Numbers | Factor] = {}
-    first = 0
+    first, alone = 0, {*declared, *(v for v, at in enumerate(positions) if at in table.apart)}
     for variable, (position, following) in enumerate(pairwise([*positions, -1])):
-        if variable in declared or table.matrix is None:
+        if variable in alone or table.matrix is None:
             name, column = table.columns.names[position], table.column(position)
             numbers = None if variable in declared else as_numbers(column)
             if numbers is None:
                 parts[variable] = _read_factor(name, column, variable in declared, chunk)
             else:
                 parts[variable] = numbers.reshape(table.length, -1)
-        elif following == position + 1 and variable + 1 not in declared:
+        elif following == position + 1 and variable + 1 not in alone:
             continue  # neighbours in a matrix are read together
         else:
             parts[first] = table.matrix[:, positions[first] : position + 1]

@@ -1,7 +1,7 @@
 """One view of arrays and of pandas, polars and Arrow tables. Tall data is never copied."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastsel.data.foreign import foreign_frame, foreign_values, foreign_vector
+from fastsel.data.foreign import foreign_frame, foreign_numbers, foreign_values, foreign_vector
 from fastsel.errors import InputError
 from fastsel.names import Names, refuse_repeats
 
@@ -20,7 +20,13 @@ Numbers = NDArray[Any]
 
 
 class Table:
-    """Named columns of one length. `matrix` holds them all, if they come as one numeric array."""
+    """Named columns of one length.
+
+    `matrix`, if there is one, holds them side by side, but for those at the positions in `apart`.
+    """
+
+    apart: Container[int] = ()
+    _retyped: Container[int] = ()  # a copy would turn flags into numbers, and round long integers
 
     def __init__(self, data: Any) -> None:
         self.frame: Any = _as_frame(data)
@@ -42,17 +48,28 @@ class Table:
             self.columns = Names("column", tuple(map(str, self.frame.columns)))
             # A table that is not tall is hardly larger than its design, and slow to read by column.
             width = len(self.columns.names)
-            may_copy = self.length * width <= SMALL or self.length <= 4 * width
-            if (
-                may_copy
-                and _is_pandas(self.frame)
-                and all(map(_is_plain_number, self.frame.dtypes))
-            ):
-                self.matrix = self.frame.to_numpy(float)
+            if self.length * width <= SMALL or self.length <= 4 * width:
+                self._copy_numbers()
+
+    def _copy_numbers(self) -> None:
+        frame, width = self.frame, len(self.columns.names)
+        if _is_pandas(frame):
+            kinds = list(frame.dtypes)
+            plain = [at for at, kind in enumerate(kinds) if _is_plain_number(kind)]
+            values = (frame if len(plain) == width else frame.take(plain, axis=1)).to_numpy(float)
+            floats = [at for at in plain if kinds[at].kind == "f"]
+        else:
+            plain, floats, values = foreign_numbers(frame)
+        self._retyped = set(range(width)).difference(floats)
+        if len(plain) == width:
+            self.matrix = values
+        elif plain:
+            self.matrix = np.zeros((self.length, width), order="F")
+            self.matrix[:, plain], self.apart = values, set(range(width)).difference(plain)
 
     def column(self, position: int) -> Any:
         """A numeric array if the column's type is numeric, and a pandas Series if not."""
-        if self.matrix is not None:
+        if self.matrix is not None and position not in self._retyped:
             return self.matrix[:, position]
         if _is_pandas(self.frame):
             return _unwrap(self.frame.iloc[:, position])

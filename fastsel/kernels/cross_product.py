@@ -1,7 +1,7 @@
 """X'X for a tall block. BLAS builds often stop short of the widest vectors, at half the speed."""
 
 from fastsel.kernels.jit import Floats, entry_point, kernel
-from fastsel.kernels.vector import LANES, spread, vector_zeros, vectors
+from fastsel.kernels.vector import LANES, spread, strided, vector_zeros, vectors
 
 _DEPTH = 128  # rows at a time, so that a strip of them stays in the first cache
 _STRIP = 3 * LANES  # a tile is 4 rows of the product by a strip: twelve vectors of sums
@@ -32,13 +32,19 @@ def _pack(
     values: Floats, columns: int, by_rows: bool, first: int, depth: int, panels: Floats
 ) -> None:
     """Each panel gets LANES columns, row after row."""
-    whole = columns // LANES if by_rows else 0
-    for group in range(0, depth, 8):
+    whole, (down, across) = (
+        columns // LANES,
+        (columns, 1) if by_rows else (1, len(values) // columns),
+    )
+    for group in range(0, depth if by_rows else 0, 8):
         for panel in range(whole):
             target = vectors(panels, panel)
             for row in range(group, min(group + 8, depth)):
                 target[row] = vectors(values, (first + row) * columns)[panel]
-    down, across = (columns, 1) if by_rows else (1, len(values) // columns)
+    for panel in range(0 if by_rows else whole):
+        target, start = vectors(panels, panel), first + panel * LANES * across
+        for row in range(depth):
+            target[row] = strided(vectors(values, start + row), across)
     for column in range(whole * LANES, columns):
         source, panel_values = values[first * down + column * across :], panels[column // LANES]
         for row in range(depth):

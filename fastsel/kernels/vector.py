@@ -254,6 +254,16 @@ def absolute(builder: Any, value: Any) -> Any:
     return builder.bitcast(unsigned, _VECTOR)
 
 
+@_primitive(_lanes, _vectors, types.int64)
+def strided(builder: Any, memory: Any, stride: Any) -> Any:
+    """The first number, and those at each `stride` numbers after it."""
+    numbers, value = builder.bitcast(memory, _DOUBLE.as_pointer()), _VECTOR(ir.Undefined)
+    for lane in range(LANES):
+        number = builder.load(builder.gep(numbers, [builder.mul(stride, _WORD(lane))]))
+        value = builder.insert_element(value, number, _INDEX(lane))
+    return value
+
+
 @_primitive(types.none, _vectors, types.int64)
 def prefetch(builder: Any, memory: Any, index: Any) -> None:
     """Start to bring a vector into the second-level cache. Any address is safe."""

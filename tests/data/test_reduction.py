@@ -11,7 +11,7 @@ from oracle import Oracle
 from problems import gaussian
 
 import fastsel as fs
-from fastsel.data import triangles
+from fastsel.data import rows, triangles
 
 TALL_KINDS = "C F float32 pandas polars masked weights missing some dependent factor"
 
@@ -75,6 +75,17 @@ def test_cross_product_and_qr_routes_both_give_least_squares(monkeypatch, interc
         with monkeypatch.context() as patch:
             patch.setattr(triangles, closed, stand_in)
             assert_allclose(fs.all_sse(X + 3, y, **options), expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("kind", ["periodic", "heavy rows", "gaps"])
+def test_rows_that_mislead_a_sample_of_their_means_cost_no_digits(kind):
+    X, y = gaussian(0, 20_000, 3)
+    is_sampled, weights = np.arange(20_000) % rows._PERIOD < rows._RUN, np.ones(20_000)
+    X[is_sampled] += 1e3 if kind == "periodic" else 1e9
+    weights[is_sampled] = {"periodic": 1, "heavy rows": 1e-30, "gaps": 0}[kind]
+    root, centred = np.sqrt(weights), X - np.average(X, 0, weights)
+    expected = np.linalg.lstsq(root[:, None] * centred, root * (y - np.average(y, 0, weights)))[0]
+    assert_allclose(fs.fit(X, y, weights=weights).coef, expected, rtol=1e-9)
 
 
 def test_tall_ill_conditioned_data_keeps_its_digits():

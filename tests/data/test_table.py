@@ -84,6 +84,24 @@ def test_foreign_text_is_text_and_not_a_declared_factor(frame, kind):
     assert_same_fit(fs.fit(formula, table), fs.fit(formula, frame))
 
 
+@pytest.mark.parametrize("kind", ["polars", "arrow"])
+def test_long_foreign_text_is_read_as_short_text_is(frame, kind):
+    frame.loc[0, "g"] = " top "
+    long = TABLES[kind](pd.concat([frame] * 200, ignore_index=True))
+    for formula in ("y ~ .", "y ~ a + I(g > 'low')"):
+        expected = fs.fit(formula, TABLES[kind](frame), frequencies=[200] * 30)
+        assert_same_fit(fs.fit(formula, long), expected)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("has_text", [False, True])
+def test_a_small_table_keeps_its_flags_and_long_integers(frame, convert, has_text):
+    columns = {"a": frame.a, "flag": frame.b > 0, "id": 2**60 + np.arange(30) % 3, "y": frame.y}
+    table = convert(columns | ({"g": frame.g.tolist()} if has_text else {}))
+    assert fs.Design(table, "y", categorical="id").df["id"] == 2
+    assert_same_fit(fs.fit("y ~ I(~flag)", table), fs.fit(frame.b <= 0, frame.y))
+
+
 def test_lone_foreign_columns_keep_their_nulls_and_their_order(frame):
     levels = pl.Series(frame.g, dtype=pl.Enum(["top", "mid", "low"]))
     flags = pa.array([None, *(frame.a[1:] > 0)])
