@@ -1,6 +1,8 @@
 """Which subsets are allowed. Sets of terms are Python integers, with bit j for term j."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from operator import or_
 from typing import NamedTuple, TypedDict
 
 from fastsel.errors import InputError, listing, whole_number
@@ -72,8 +74,8 @@ def read_rules(
         together, bars = needs.get(term, 0) | 1 << term, 0
         for member in members(together):
             bars |= rivals.get(member, 0)
-        for rival, dependants in needed_by.items():
-            bars |= dependants if bars >> rival & 1 else 0
+        for rival in members(bars):
+            bars |= needed_by.get(rival, 0)
         impossible |= 1 << term if bars & together else 0
         rules[term] = Rule(needs.get(term, 0), bars & ~together, needed_by.get(term, 0))
     return rules, impossible
@@ -92,7 +94,8 @@ def _with_requires(
     for name, others in requires.items():
         term = names.find("requires", name)
         needs[term] = needs.get(term, 0) | as_set(names.find_all("requires", others))
-    for via in needs:  # Warshall's transitive closure
+    needed = reduce(or_, needs.values(), 0)
+    for via in needs.keys() & members(needed):  # Warshall's transitive closure
         for term in needs:
             if needs[term] >> via & 1:
                 needs[term] |= needs[via]

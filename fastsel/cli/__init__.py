@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(given: dict[str, Any]) -> None:
     method = METHODS[given["command"]]
-    check_plot(given)
+    check_plot(given, method)
     options = {keyword: given[keyword] for keyword in method.keywords if keyword in given}
     validation = _validation(given)
     data, options = load(given, options)

@@ -9,7 +9,7 @@ from fastsel.results.text import one_line
 
 _KEYWORDS = {keyword for method in METHODS.values() for keyword in method.keywords}
 _KEYWORDS |= {"formula", "validation", "seed"}
-_OWN_FLAGS = {"y": "response", "folds": "cv", "kind": "plot_kind"}  # at the start of a message
+_OWN_FLAGS = {"y": "response", "folds": "cv"}  # at the start of a message
 _QUOTED_OR_WORD = re.compile(r"""(?<!\w)(['"])(?:\\.|.)*?\1|(?<![\w-])\w+""")
 # Where a keyword that is also an English word, such as "include", means the option.
 _BEFORE_KEYWORD = ("out with ", "it in ", "is in ", "term in ", "but ")

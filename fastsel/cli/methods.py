@@ -31,13 +31,21 @@ from fastsel.methods.lasso import lars
 from fastsel.methods.shapley import shapley_r2
 from fastsel.methods.stepwise import backward, forward, maxr, minr, stepwise
 from fastsel.methods.subsets import best_models, best_subsets
+from fastsel.results.average import Average
+from fastsel.results.collection import Collection
+from fastsel.results.shapley import Shapley
 
 
 class Method(NamedTuple):
     function: Callable[..., Any]
     summary: str
     sections: dict[str, Options]  # its options beyond the data's, under their headings in --help
-    predicts: bool = True  # so that it can be cross-validated
+    result: type[Collection | Average | Shapley] = Collection
+
+    @property
+    def predicts(self) -> bool:
+        """Whether it can be cross-validated."""
+        return self.result is not Shapley
 
     @property
     def keywords(self) -> list[str]:
@@ -80,7 +88,7 @@ METHODS = {
         model_average,
         "the Bayesian average of all the models",
         {"weights of the models": AVERAGING, "constraints": CONSTRAINTS, "running": SUMMING},
-        predicts=False,
+        Average,
     ),
     "shapley": Method(
         shapley_r2,
@@ -89,6 +97,6 @@ METHODS = {
             "constraints": {name: CONSTRAINTS[name] for name in ("include", "exclude")},
             "running": SUMMING,
         },
-        predicts=False,
+        Shapley,
     ),
 }

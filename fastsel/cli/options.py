@@ -188,6 +188,7 @@ OUTPUT: Options = {
     "plot": _value("FILE", "also save a picture, as .png, .pdf or .svg"),
     "plot_kind": _value(
         "KIND",
-        "criterion, map, cp or coefs; with --cv, errors or folds; for average, inclusion or size",
+        "criterion, map, cp or coefs; with --cv, errors or folds; for average, inclusion or size;"
+        " for one lasso model, coefs or residuals",
     ),
 }

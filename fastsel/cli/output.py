@@ -30,7 +30,12 @@ _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@])")
 def as_table(result: Result, coef: bool) -> str:
     if isinstance(result, Model):
         return result.summary()
-    return result.to_string() + (f"\n\n{_best(result).summary()}" if coef else "")
+    if not coef:
+        return result.to_string()
+    best = _best(result)
+    return (
+        f"{result.to_string()}\n\n{best.summary() if isinstance(best, Model) else best.to_string()}"
+    )
 
 
 def as_csv(result: Result, coef: bool) -> str:
@@ -97,13 +102,15 @@ def _models(result: Result, coef: bool) -> list[dict[Any, Any]]:
     return models
 
 
-def _best(result: Result) -> Model:
+def _best(result: Result) -> Model | Average:
     if isinstance(result, Shapley):
         return result.full
     return result if isinstance(result, Model) else result.best
 
 
-def _described(model: Model, result: Result) -> dict[str, Any]:
+def _described(model: Model | Average, result: Result) -> dict[str, Any]:
+    if isinstance(model, Average):  # the one place of its cross-validation
+        return {"size": model.mean_size, "terms": model.terms, "sse": None} | _outcome(model)
     fit = {"size": model.size, "terms": model.terms, "sse": model.sse, **model.criteria}
     return fit | _penalty(model) | _coefficients(model, result)
 

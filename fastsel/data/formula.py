@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fastsel.data.expression import Basis, Expression, compile_expression, complete_rows
+from fastsel.data.formula_parser import bounded_parser
 from fastsel.data.table import Table
 from fastsel.errors import InputError
 from fastsel.extras import require
@@ -88,7 +89,9 @@ def parse_formula(text: str, table: Table, others: Sequence[str]) -> Formula:
 def _sides(text: str, dot: Collection[str]) -> tuple[list[Any], list[Any]]:
     formulaic = require("formulaic", "a formula")
     try:
-        parsed = formulaic.Formula(text, _context={"__formulaic_variables_available__": dot})
+        parsed = formulaic.Formula(
+            text, _parser=bounded_parser(), _context={"__formulaic_variables_available__": dot}
+        )
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError(f"formula: cannot read {text!r}: {reason}") from error

@@ -43,6 +43,7 @@ class Average(Result):
         models, probabilities: the most probable models, as least-squares fits, best first.
     """
 
+    plot_kinds = "inclusion", "size"
     inclusion: Floats
     size_probabilities: Floats
     coef: Floats
@@ -100,7 +101,7 @@ class Average(Result):
         from fastsel.results.plots.shares import draw_shares, draw_sizes
 
         design = self._problem.design
-        if one_of("kind", kind, ("inclusion", "size")) == "size":
+        if one_of("kind", kind, self.plot_kinds) == "size":
             return draw_sizes(design, self.size_probabilities, ax)
         ax = draw_shares(design, self.inclusion, "Posterior inclusion probability", ax)
         ax.set_xlim(0, 1)

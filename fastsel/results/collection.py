@@ -58,6 +58,7 @@ class Models(Sequence[Model]):
 class Collection(Result):
     """Models of one response, of which `criterion` picks `best`. Arrays have a row for each."""
 
+    plot_kinds = "criterion", "map", "cp", "coefs"
     criterion: Criterion
     _entries: Entries
     _built: dict[int, Model]
@@ -165,7 +166,7 @@ class Collection(Result):
         """
         from fastsel.results.plots.collection import KINDS, View
 
-        draw = KINDS[one_of("kind", self._usual_plot if kind is None else kind, list(KINDS))]
+        draw = KINDS[one_of("kind", self._usual_plot if kind is None else kind, self.plot_kinds)]
         design = self._problem.design
         p = self._entries.rows[:, SLOPES] + design.intercept
         return draw(View(self, design, self._order(), p, *self._plotted(criterion)), ax)

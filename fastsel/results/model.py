@@ -30,6 +30,7 @@ class Model(Result):
         sse: the (weighted) sum of squared residuals.
     """
 
+    plot_kinds = "coefs", "residuals"
     indices: tuple[int, ...]
     coef: Floats
     intercept: float
@@ -106,7 +107,7 @@ class Model(Result):
         from fastsel.results.plots.model import draw_residuals, draw_slopes
 
         fit = self._inference
-        if one_of("kind", kind, ("coefs", "residuals")) == "coefs":
+        if one_of("kind", kind, self.plot_kinds) == "coefs":
             return draw_slopes(fit.design, fit.columns, fit.coef, self._margins(), ax)
         X, y, _ = model_rows(fit.design, fit.columns, "a plot of residuals")
         return draw_residuals(fit.design, y, X @ [fit.intercept, *fit.slopes], ax)

@@ -268,10 +268,7 @@ class Path(Collection):
                 text.criterion_value(name, values[row]) + " *"[row == winner] for row in rows
             ]
         lines = text.table(list(columns), zip(*columns.values(), strict=True), ["Enters", "Leaves"])
-        if len(rows) < len(self):
-            lines.append(
-                f"({len(self) - len(rows):,} points are not shown; to_frame() has them all)"
-            )
+        lines += text.rest(len(self) - len(rows))
         outcome = self._outcome(winners[self.criterion])
         return text.joined([self._heading(), *self.notes, "", *lines, "", *outcome])
 

@@ -27,6 +27,7 @@ class Shapley(Result):
             This is conditional dominance, and `values` are the means of its rows.
     """
 
+    plot_kinds = ("values",)
     values: Floats
     by_size: Floats
 
@@ -62,7 +63,7 @@ class Shapley(Result):
         """Draw a bar for each term on these matplotlib axes, or on new ones."""
         from fastsel.results.plots.shares import draw_shares
 
-        one_of("kind", kind, ("values",))
+        one_of("kind", kind, self.plot_kinds)
         return draw_shares(self._problem.design, self.values, "Shapley share of R²", ax)
 
     def _shares(self) -> Floats:

@@ -275,10 +275,7 @@ class Steps(Collection):
         lines = text.table(
             list(columns), zip(*columns.values(), strict=True), ["Entered", "Removed"]
         )
-        if len(rows) < len(self):
-            lines.append(
-                f"({len(self) - len(rows):,} steps are not shown; to_frame() has them all)"
-            )
+        lines += text.rest(len(self) - len(rows))
         legend = "* the best of these models by that criterion. The p-values ignore the selection."
         return text.joined(
             [*self._heading(), *self.notes, "", *lines, "", *self._outcome(), legend]

@@ -55,7 +55,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence
 
 def rest(count: int) -> list[str]:
     """A line for the rows left out of a table, if any were."""
-    return [f"... and {count:,} more; to_frame() has them all"] * (count > 0)
+    return [f"({count:,} not shown; to_frame() has them all)"] * (count > 0)
 
 
 def numbers(values: Iterable[float], digits: int = 7) -> list[str]:

@@ -40,6 +40,7 @@ class CrossValidation(Immutable):
         notes: what was done with the data or the defaults, as printed above the table.
     """
 
+    plot_kinds = "errors", "folds"
     errors: Floats
     std_errors: Floats
     fold_errors: Floats
@@ -140,7 +141,7 @@ class CrossValidation(Immutable):
         """Draw the "errors", or those of all the "folds", on these matplotlib axes or new ones."""
         from fastsel.results.plots.validation import draw_errors
 
-        with_folds = one_of("kind", kind, ("errors", "folds")) == "folds"
+        with_folds = one_of("kind", kind, self.plot_kinds) == "folds"
         return draw_errors(self, self._design.response, with_folds, ax)
 
     def to_string(self, max_rows: int | None = None) -> str:
@@ -157,8 +158,7 @@ class CrossValidation(Immutable):
         ]
         columns["Std error"] = text.numbers(self.std_errors[rows], 6)
         lines = text.table(list(columns), zip(*columns.values(), strict=True), [])
-        if len(rows) < len(self):
-            lines.append(f"({len(self) - len(rows):,} are not shown; to_frame() has them all)")
+        lines += text.rest(len(self) - len(rows))
         outcome = [
             f"{what} ({self.by} {places[row]}): "
             + text.term_list(self.models[row].terms, self._design.intercept)

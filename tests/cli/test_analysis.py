@@ -48,8 +48,30 @@ def test_every_method_is_cross_validated_and_plotted(command, table, name, tmp_p
     expected = fs.cross_validate(METHODS[name].function, table, "y", folds=5, seed=3)
     assert [model["error"] for model in found["models"]] == pytest.approx(expected.errors)
     assert found["one_se"]["terms"] == list(expected.one_se.terms)
-    assert found["best"]["sse"] == pytest.approx(expected.best.sse)
+    assert list(found["best"]["coef"].values()) == pytest.approx(expected.best.coef)
     assert (tmp_path / "cv.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("layout", ["table", "csv", "json"])
+def test_a_validated_average_is_written_with_its_slopes(command, layout):
+    status, printed, _ = command(f"average --example cement --cv 4 --coef --format {layout}")
+    assert status == 0
+    assert f"{fs.model_average(*fs.datasets.cement()).coef[0]:.8f}"[:5] in printed
+
+
+@pytest.mark.parametrize(
+    ("line", "choices"),
+    [
+        ("best --plot-kind errors", "'criterion'"),
+        ("best --cv --plot-kind map", "'errors'"),
+        ("lasso --t 1 --plot-kind map", "'residuals'"),
+        ("average --plot-kind map", "'inclusion'"),
+    ],
+)
+def test_a_wrong_kind_of_plot_is_refused_before_the_file_is_read(command, line, choices):
+    refusal = command.refusal(f"{line} absent.csv --response y --plot p.png")
+    assert "--plot-kind must be one of" in refusal
+    assert choices in refusal
 
 
 @pytest.mark.parametrize(

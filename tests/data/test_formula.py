@@ -2,6 +2,7 @@ import math
 import pickle
 from itertools import combinations
 
+import formulaic
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -237,3 +238,24 @@ def test_column_names_are_never_evaluated(table, tmp_path):
 def test_a_bad_formula_is_refused(table, formula, words):
     with refused(words):
         fs.Design(formula, table)
+
+
+@pytest.mark.parametrize(
+    "terms", ["(a + b + c)**2", "(c + a + b:c)^3 - a", "(b + a)**9 * c", "(a + b)**1", "(b + a):c"]
+)
+def test_powers_expand_as_they_do_in_formulaic(terms):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 4)), columns=list("abcy"))
+    expected = [str(term) for term in formulaic.Formula(terms) if str(term) != "1"]
+    assert list(fs.Design(f"y ~ {terms}", table).terms) == expected
+
+
+def test_a_high_power_costs_only_its_terms_and_too_many_are_refused():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 40))).add_prefix("x").assign(y=1)
+    assert len(fs.Design("y ~ (.)**30", table, predictors=range(8)).terms) == 255
+    for terms in ("(.)**5", "(.)**2 * (.)**2"):
+        with refused("more than the limit of 250,000 terms"):
+            fs.Design(f"y ~ {terms}", table)
+    with refused("must be a positive integer"):
+        fs.Design("y ~ (x0 + x1)**x2", table)
+    with refused("a power must be one whole number"):
+        fs.Design("y ~ (x0 + x1 + x2)**(1 + 2)", table)

@@ -93,7 +93,7 @@ def test_the_printed_path():
     assert lines[13].split()[:5] == ["10", "0.1038", "133.295", "hdl", "9"]
     assert "Selected (point 7, by Cp): sex, bmi, map, tc, hdl, ltg, glu" in lines
     assert "Largest duality gap" in str(fs.lasso_path(X, Y, solver="descent"))
-    assert "points are not shown" in str(fs.lasso_path(X, Y, n_alphas=500))
+    assert "not shown; to_frame()" in str(fs.lasso_path(X, Y, n_alphas=500))
 
 
 def test_a_shrunken_fit_has_no_least_squares_tests():

@@ -87,7 +87,7 @@ def test_a_long_table_is_cut_but_keeps_its_winners():
     result = fs.best_subsets(*gaussian(0, 40, 10), nbest=300)
     text = str(result)
     assert len(text.split("\n")) < 120
-    assert "more; to_frame() has them all" in text
+    assert "not shown; to_frame() has them all" in text
     assert ", ".join(result.best.terms) + "\n" in text
 
 
