@@ -119,9 +119,9 @@ def leave_one_out(
     return np.where(sse > 0, press, 0 * press)
 
 
-def estimates_table(fit: Inference, heading: str = "Estimate", digits: int = 7) -> list[str]:
+def estimates_table(fit: Inference, digits: int = 7) -> list[str]:
     rows = zip(map(text.one_line, fit.labels), text.numbers(fit.estimates, digits), strict=True)
-    return text.table(["", heading], rows, [""])
+    return text.table(["", "Estimate"], rows, [""])
 
 
 def summarise(fit: Inference, criteria: dict[str, float]) -> list[str]:

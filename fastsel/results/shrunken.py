@@ -91,25 +91,28 @@ class LassoModel(Model):
 
     def summary(self) -> str:
         """The coefficients and the fit statistics; with `refit`, all that least squares reports."""
-        if self.refit:
-            return super().summary()
+        lines = cast(text.Text, super().summary()).lines if self.refit else self._shrunken_lines()
+        if np.array_equal(self._reported.estimates, self._inference.estimates):
+            return text.joined(lines)
+        heading = "The same fit by level, as it is penalised:"
+        return text.joined([*lines, "", heading, *estimates_table(self._inference, 8)])
+
+    def _shrunken_lines(self) -> list[str]:
         statistics: dict[str, Any] = {"n": f"{self.n:,}", "SSE": f"{self.sse:.8g}"}
         for name, value in self.criteria.items():
             statistics[text.HEADINGS[name]] = text.criterion_value(name, value)
         if not math.isnan(self.gap):
             statistics["Duality gap"] = f"{self.gap:.1e}"
-        lines = [
+        return [
             self._title(),
             *self._problem.notes,
             "",
-            *estimates_table(self._reported, "Estimate", 8),
+            *estimates_table(self._reported, 8),
             "",
-            *[*estimates_table(self._inference, "By level", 8), ""] * self._moves_a_reference,
             *(f"{name:<18}{value}" for name, value in statistics.items()),
             "",
             "The estimates are shrunken, so least-squares tests and PRESS do not apply.",
         ]
-        return text.joined(lines)
 
     def to_frame(self, coef: bool = False) -> "pd.DataFrame":
         """One row, as in a path's frame."""
@@ -133,11 +136,6 @@ class LassoModel(Model):
     def _reported(self) -> Inference:
         fit, mixes = self._inference, self._penalty.mixes
         return fit if mixes is None else Restated(fit, self._problem.design, mixes)
-
-    @property
-    def _moves_a_reference(self) -> bool:
-        """Whether `params` are other numbers than `params_by_level`."""
-        return not np.array_equal(self._reported.estimates, self._inference.estimates)
 
     def _margins(self) -> Floats | None:
         return super()._margins() if self.refit else None

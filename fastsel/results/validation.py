@@ -11,6 +11,7 @@ from fastsel.errors import one_of
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.kernels.ranking import TIE_TOLERANCE
 from fastsel.results import text
+from fastsel.results.average import Average
 from fastsel.results.base import Immutable
 from fastsel.results.collection import Models, add_coefficients
 from fastsel.results.ladder import Ladder
@@ -164,6 +165,10 @@ class CrossValidation(Immutable):
             + text.term_list(self.models[row].terms, self._design.intercept)
             for what, row in (("* Least error", best), ("+ One-standard-error rule", one_se))
         ]
+        if isinstance(self.result, Average):
+            outcome = ["* The average of all the models, with their mean size"]
+        elif len(self) == 1:
+            del outcome[1]
         heading = f"{self._title} for {text.one_line(self._design.response)}: n = {self.n:,}"
         return text.joined([heading, *self.notes, "", *lines, "", *outcome])
 

@@ -55,7 +55,7 @@ def test_every_method_is_cross_validated_and_plotted(command, table, name, tmp_p
 @pytest.mark.parametrize("layout", ["table", "csv", "json"])
 def test_a_validated_average_is_written_with_its_slopes(command, layout):
     status, printed, _ = command(f"average --example cement --cv 4 --coef --format {layout}")
-    assert status == 0
+    assert (status, "standard-error rule" in printed) == (0, False)
     assert f"{fs.model_average(*fs.datasets.cement()).coef[0]:.8f}"[:5] in printed
 
 
