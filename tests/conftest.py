@@ -51,3 +51,10 @@ def python(monkeypatch):
     """The command that runs a script in a fresh process, with this checkout importable."""
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(ROOT / "tests")]))
     return [sys.executable, "-c"]
+
+
+@pytest.fixture(autouse=True)
+def no_figures_left():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

@@ -29,7 +29,11 @@ _ALIASES = {"hald": "cement", "diabetes_quadratic": "diabetes-quadratic"}
 def load(given: dict[str, Any], options: dict[str, Any]) -> tuple[tuple[Any, Any], dict[str, Any]]:
     """The data as the library takes it, and the options with the table's own names in them."""
     if (given["file"] is not None) == ("example" in given):
-        raise InputError("give either a FILE or --example NAME")
+        taken = given["file"] is None and isinstance(given.get("cv"), str)
+        hint = (
+            f"; {given['cv']!r} was read as the folds, so put the file before --cv" if taken else ""
+        )
+        raise InputError(f"give either a FILE or --example NAME{hint}")
     file_options = {keyword: given[keyword] for keyword in FILE if keyword in given}
     if "example" in given:
         if file_options:

@@ -1,5 +1,6 @@
 """Columns that are not plain numbers: which are factors, and which are mistakes."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,6 +19,7 @@ from fastsel.errors import InputError, listing
 
 _MOST_LEVELS = 5_000  # memory grows as the square of the number of columns, and time as the cube
 _MOST_NUMBERED_LEVELS = 20  # text such as "4", "6", "8" is a factor; with more values, doubtful
+_EXACT = 2**53  # a float64 holds every integer below this
 _BLOCK = 1 << 15  # rows at a time, where numpy and pandas would make 64-bit codes of them all
 _SETTLE = "leave it out with predictors, or name it in categorical to use it as a factor"
 _CONVERT = f"convert it to numbers, {_SETTLE}"
@@ -79,6 +81,11 @@ def as_factor(name: str, column: Any) -> Factor:
             f"column {name!r} holds lists or records, not single values; leave it out with"
             " predictors"
         ) from error
+    if rounded := [v for v in found if isinstance(v, float) and _EXACT <= abs(v) < math.inf]:
+        raise InputError(
+            f"{name!r} has labels such as {rounded[0]:.0f}, which are too long to tell apart as"
+            " floating-point numbers; convert them to text"
+        )
     values = list(map(_trimmed, found))
     levels = list(dict.fromkeys(value for value in values if value != ""))
     if not has_own_levels(column):

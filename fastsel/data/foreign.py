@@ -58,7 +58,8 @@ def foreign_values(series: Any) -> Any:
     nw = _narwhals()
     kind = series.dtype
     if kind.is_numeric() or kind == nw.Boolean:
-        is_plain = not (kind.is_decimal() or kind == nw.Int128 or series.null_count())
+        has_null_flags = kind == nw.Boolean and series.null_count()
+        is_plain = not (kind.is_decimal() or kind == nw.Int128 or has_null_flags)
         return (series if is_plain else series.cast(nw.Float64)).to_numpy()
     import pandas as pd
 

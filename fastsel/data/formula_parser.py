@@ -19,13 +19,13 @@ def bounded_parser() -> Any:
     def bounded(operator: Any) -> Any:
         if operator.symbol not in (":", "*", "**", "^"):
             return operator
-        expand = _product if operator.symbol in (":", "*") else partial(_power, cross)
+        is_product = operator.symbol in (":", "*")
         return type(operator)(
             operator.symbol,
             arity=2,
             precedence=operator.precedence,
             associativity=operator.associativity,
-            to_terms=partial(expand, operator),
+            to_terms=partial(_product, operator) if is_product else partial(_power, cross),
         )
 
     resolver = type(
@@ -39,12 +39,11 @@ def _product(operator: Any, left: Any, right: Any) -> Any:
     return operator.to_terms(left, right)
 
 
-def _power(cross: Any, operator: Any, base: Any, exponent: Any) -> Any:
+def _power(cross: Any, base: Any, exponent: Any) -> Any:
     """One degree at a time; formulaic would form all m^n products of m terms."""
-    if len(exponent) != 1:
+    if not (written := " ".join(map(str, exponent))).isdecimal():
         raise InputError("formula: a power must be one whole number, as in (a + b)**2")
-    operator.to_terms(type(base)(), exponent)  # which checks that number
-    degree = min(int(str(next(iter(exponent)))), len(base))
+    degree = min(int(written), len(base))
     count = 0
     for size in range(1, degree + 1):
         _refuse_past_limit(count := count + math.comb(len(base), size))

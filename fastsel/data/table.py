@@ -130,6 +130,8 @@ def _unwrap(series: Any) -> Any:
     if _is_plain_number(series.dtype):
         return series.to_numpy()
     if series.dtype.kind in NUMERIC:  # nullable
+        if not series.hasnans and hasattr(series.dtype, "numpy_dtype"):
+            return series.to_numpy(series.dtype.numpy_dtype)
         return series.to_numpy(float, na_value=np.nan)
     return series
 

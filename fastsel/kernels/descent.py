@@ -28,7 +28,7 @@ from fastsel.kernels.active_set import (
 )
 from fastsel.kernels.factor import add_multiple
 from fastsel.kernels.jit import Floats, entry_point, kernel
-from fastsel.kernels.quadratic import PERFECT, PIVOTING, pivot
+from fastsel.kernels.quadratic import PERFECT, PIVOTING, clear_noise, pivot
 from fastsel.kernels.record import POINTS, Record, has_room, write
 from fastsel.kernels.screening import watch_correlated
 from fastsel.kernels.vector import vectors
@@ -78,6 +78,7 @@ def descend(active: ActiveSet, record: Record, descent: Descent, budget: int) ->
             is_done = outcome != PIVOTING
         if is_done:
             state[PHASE] = _STARTING
+            clear_noise(active)
             has_ended = write(record, active, outcome == PERFECT)
             if has_ended or record.counts[POINTS] == len(descent.levels):
                 return FINISHED

@@ -52,9 +52,27 @@ def solve_bounded(active: ActiveSet, record: Record, bound: float, budget: int) 
         state = pivot(active, bound)
         if state != PIVOTING:
             _sharpen_level(active)
+            clear_noise(active)
             write(record, active, state == PERFECT)
             return FINISHED
     return RUNNING
+
+
+@kernel
+def clear_noise(active: ActiveSet) -> None:
+    """A column at its bound may get a slope of mere rounding error, which would count in p."""
+    total = norm = 0.0
+    for column in active.watched[: active.counts[WATCHED]]:
+        if active.coef[column] != 0.0:
+            total += abs(active.coef[column])
+            norm += active.penalty[column] * abs(active.coef[column])
+    for column in active.watched[: active.counts[WATCHED]]:
+        size = abs(active.coef[column])
+        if (
+            size < RANK_TOLERANCE * (1.0 + total)
+            and 0.0 < active.penalty[column] * size < TIE * norm
+        ):
+            active.coef[column] = 0.0
 
 
 @kernel

@@ -132,3 +132,7 @@ def test_hitters_from_the_raw_file_to_a_plot(command, shared, tmp_path):
     assert (found["n"], found["dropped"], (tmp_path / "hitters.pdf").exists()) == (263, 59, True)
     six = ["AtBat", "Hits", "Walks", "CRBI", "Division", "PutOuts"]
     assert found["models"][6]["terms"] == six
+
+
+def test_a_file_taken_for_the_folds_is_pointed_out(command):
+    assert "put the file before --cv" in command.refusal("best --cv data.csv --response y")

@@ -251,11 +251,11 @@ def test_powers_expand_as_they_do_in_formulaic(terms):
 
 def test_a_high_power_costs_only_its_terms_and_too_many_are_refused():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 40))).add_prefix("x").assign(y=1)
-    assert len(fs.Design("y ~ (.)**30", table, predictors=range(8)).terms) == 255
+    assert len(fs.Design("y ~ (.)**300000000000", table, predictors=range(8)).terms) == 255
     for terms in ("(.)**5", "(.)**2 * (.)**2"):
         with refused("more than the limit of 250,000 terms"):
             fs.Design(f"y ~ {terms}", table)
-    with refused("must be a positive integer"):
+    with refused("a power must be one whole number"):
         fs.Design("y ~ (x0 + x1)**x2", table)
     with refused("a power must be one whole number"):
         fs.Design("y ~ (x0 + x1 + x2)**(1 + 2)", table)

@@ -102,6 +102,20 @@ def test_a_small_table_keeps_its_flags_and_long_integers(frame, convert, has_tex
     assert_same_fit(fs.fit("y ~ I(~flag)", table), fs.fit(frame.b <= 0, frame.y))
 
 
+@pytest.mark.parametrize("kind", ["nullable", "polars", "arrow"])
+def test_long_integer_labels_are_kept_apart_or_refused(frame, kind):
+    ids = pd.array(2**60 + np.arange(30) % 3, "Int64")
+    convert = {"nullable": pd.DataFrame, "polars": pl.from_pandas, "arrow": pa.table}[kind]
+    table = frame.assign(id=ids, flag=pd.array(frame.a > 0, "boolean"))
+    assert fs.Design(convert(table), "y", categorical="id").df["id"] == 2
+    assert fs.Design("y ~ C(~flag)", convert(table)).columns == ("C(~flag)[T.True]",)
+    with refused("too long to tell apart"):
+        fs.Design("y ~ C(id)", convert(table))
+    table.loc[0, "id"] = None
+    with refused("'id' has labels such as 1152921504606846976"):
+        fs.Design(convert(table), "y", categorical="id")
+
+
 def test_lone_foreign_columns_keep_their_nulls_and_their_order(frame):
     levels = pl.Series(frame.g, dtype=pl.Enum(["top", "mid", "low"]))
     flags = pa.array([None, *(frame.a[1:] > 0)])

@@ -150,6 +150,20 @@ def test_descent_does_not_spread_a_balanced_factor_over_all_its_levels():
     assert [model.p for model in descent.models] == [model.p for model in exact.models]
 
 
+@pytest.mark.parametrize("solver", ["descent", "qp"])
+def test_tied_level_means_leave_no_slope_of_rounding_error(solver):
+    table = pd.DataFrame({"g": list("abcd") * 6, "h": np.repeat(list("pqr"), 8)})
+    for seed in range(40):
+        y = np.random.default_rng(seed).integers(0, 4, 24)
+        path = fs.lasso_path("y ~ g * h", table.assign(y=y), n_alphas=8, solver="descent")
+        models = path.models
+        if solver == "qp":
+            models = [
+                fs.lasso("y ~ g * h", table.assign(y=y), t=t, solver="qp") for t in path.norms
+            ]
+        assert all((model.params_by_level.abs() > 1e-11).all() for model in models)
+
+
 @pytest.fixture
 def first_differs():
     rng = np.random.default_rng(0)

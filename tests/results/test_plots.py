@@ -25,8 +25,6 @@ SELECTORS = {
 @pytest.fixture(autouse=True)
 def no_windows():
     pyplot.switch_backend("agg")
-    yield
-    pyplot.close("all")
 
 
 def line(ax, label):

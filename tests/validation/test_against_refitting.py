@@ -1,5 +1,7 @@
 """Cross-validation against a plain loop that selects on each fold's own rows."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -186,6 +188,29 @@ def test_a_rare_level_gives_the_same_errors_whatever_the_reference(rare, formula
 
     for g, h in (("bacd", "uv"), ("dcba", "vu"), ("cabd", "uv")):
         assert_allclose(errors(g, h), errors("abcd", "uv"), rtol=1e-8)
+
+
+@pytest.mark.parametrize("select", [fs.best_subsets, fs.forward, fs.lasso_path])
+@pytest.mark.parametrize("seed", range(12))
+def test_sparse_layouts_give_the_same_errors_whatever_the_reference(select, seed):
+    """In the training rows, levels are absent, and terms share directions or are disconnected."""
+    rng, levels = np.random.default_rng(seed), {"g": "abcd", "h": "pqr", "k": "uv"}
+    formula, n = [("y ~ g * h * k", 40), ("y ~ g * h + x * g", 22)][seed % 2]
+    table = pd.DataFrame({name: rng.choice(list(own), n) for name, own in levels.items()})
+    table["x"], table["y"] = rng.normal(size=(2, n))
+    turned = table.astype({name: pd.CategoricalDtype([*own[::-1]]) for name, own in levels.items()})
+    one, two = (fs.cross_validate(select, formula, data, folds=4) for data in (table, turned))
+    assert_allclose(one.fold_errors, two.fold_errors, rtol=1e-6)
+
+
+def test_an_unseen_cell_is_predicted_by_its_lower_terms_where_they_fit():
+    table = pd.DataFrame(list(product("abc", "pqr")) * 2, columns=["g", "h"])
+    y = table.g.map({"a": 0, "b": 1, "c": 5}) + table.h.map({"p": 0, "q": 7, "r": 2})
+    is_first = ((table.g == "a") & (table.h == "p")).to_numpy()
+    found = fs.cross_validate(
+        fs.fit, "y ~ g * h", table.assign(y=y + 3 * is_first), validation=is_first
+    )
+    assert_allclose(found.errors, 9)
 
 
 @pytest.mark.parametrize("name", SELECTORS)
