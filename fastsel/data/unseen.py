@@ -7,36 +7,97 @@ its lower terms give. The fitted values of the training rows stay as they are.
 """
 
 from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from fastsel.data.design import Design
+from fastsel.data.triangles import triangle_of
 from fastsel.kernels.jit import Floats
 
-_UNSEEN = 1e-7  # of a direction's length on all the rows: what rounding may leave on the training
+_ROUNDING = 1e-9  # of a direction's length
+_SHARED = 1e-12  # an eigenvalue so small is a direction that terms have in common
 
 
-def settle_unseen(whole: Design, training: Design, fitted: Floats) -> Floats:
-    """`fitted` is models × (the intercept, and the slopes)."""
-    encoding = whole.encoding
-    if not (encoding.levels or encoding.groups) or training.reduced.most_t < np.inf:
+class Unseen:
+    """Settles the fits of any fold of this design."""
+
+    def __init__(self, whole: Design) -> None:
+        self._whole, self._needs = whole, whole.encoding.lower_terms(False)
+        self._splits: dict[tuple[int, ...], _Split] = {}
+        self._families: list[tuple[list[int], list[int], int]] | None = None
+
+    def settle(self, training: Design, fitted: Floats) -> Floats:
+        """`fitted` is models × (the intercept, and the slopes)."""
+        whole, needs = self._whole, self._needs
+        if not (whole.encoding.levels or whole.encoding.groups) or training.reduced.most_t < np.inf:
+            return fitted
+        if self._families is None:
+            parts = ((f, _columns(whole, f)) for f in _families(len(whole.terms), needs))
+            self._families = [(f, own, len(whole.basis(own))) for f, own in parts if len(own) > 1]
+        fitted = fitted.copy()
+        for family, columns, rank in self._families:
+            if not fitted[:, 1:][:, columns].any() or len(training.basis(columns)) == rank:
+                continue
+            has = [fitted[:, 1:][:, whole.term_columns[term]].any(axis=1) for term in family]
+            models_of: dict[tuple[int, ...], list[int]] = {}
+            for model, flags in enumerate(np.transpose(has).tolist()):
+                held = list(compress(family, flags))
+                terms = {*held, *(lower for term in held for lower in needs.get(term, ()))}
+                models_of.setdefault(tuple(sorted(terms)), []).append(model)
+            for key, models in models_of.items():
+                if key and key not in self._splits:
+                    self._splits[key] = _Split(whole, key, needs)
+                if key:
+                    fitted[models] = self._splits[key].settled(training, fitted[models])
         return fitted
-    needs, fitted = encoding.lower_terms(False), fitted.copy()
-    for family in _families(len(whole.terms), needs):
-        columns = _columns(whole, family)
-        if len(columns) == 1 or not fitted[:, 1:][:, columns].any():
-            continue
-        if len(training.basis(columns)) == len(whole.basis(columns)):
-            continue
-        has_slope = [fitted[:, 1:][:, whole.term_columns[term]].any(axis=1) for term in family]
-        patterns, pattern_of = np.unique(np.transpose(has_slope), axis=0, return_inverse=True)
-        for number in np.flatnonzero(patterns.any(axis=1)):
-            held = [term for term, has in zip(family, patterns[number], strict=True) if has]
-            terms = sorted({*held, *(lower for term in held for lower in needs.get(term, ()))})
-            models = pattern_of.ravel() == number
-            fitted[models] = _settled(whole, training, terms, needs, fitted[models])
-    return fitted
+
+
+class _Split:
+    """A fit to some terms as amounts of directions: for each term, orthonormal ones that span what
+    it adds to its lower terms on all the rows. No coding of the factors changes their squares.
+    """
+
+    def __init__(self, whole: Design, terms: tuple[int, ...], needs: dict[int, list[int]]) -> None:
+        self._columns, parts, heights = _columns(whole, terms), [], []
+        for term in terms:
+            lower = [other for other in needs.get(term, ()) if term not in needs.get(other, ())]
+            part = _own_part(whole, _columns(whole, [term]), _columns(whole, lower))
+            parts.append(part[self._columns])
+            heights += [len(lower)] * part.shape[1]
+        self._heights, self._slopes = np.array(heights), np.hstack(parts)
+        self._norms = whole.reduced.norms[self._columns]
+
+        centred = whole.reduced.columns.values[self._columns].T * self._norms
+        directions = centred @ self._slopes
+        self._amounts, self._shared = directions.T @ centred, np.zeros((len(heights), 0))
+        if len(terms) > 1:
+            sizes, axes = np.linalg.eigh(directions.T @ directions)
+            self._shared, own = axes[:, sizes <= _SHARED], axes[:, sizes > _SHARED]
+            self._amounts = own / sizes[sizes > _SHARED] @ (own.T @ self._amounts)
+
+    def settled(self, training: Design, fitted: Floats) -> Floats:
+        columns, lost = self._columns, _dependences(training, self._columns)
+        lengths = np.linalg.norm(lost * self._norms[:, None], axis=0)
+        free = np.hstack(
+            [self._amounts @ lost[:, lengths > 0] / lengths[lengths > 0], self._shared]
+        )
+        free, sizes, _ = np.linalg.svd(free, full_matrices=False)
+        free, start = free[:, sizes > _ROUNDING], self._amounts @ fitted[:, 1:][:, columns].T
+        moves = np.zeros_like(start)
+        for height in np.unique(self._heights)[::-1]:
+            own = self._heights == height
+            left, sizes, right = np.linalg.svd(free[own], own.sum() < free.shape[1])
+            rank = np.count_nonzero(sizes > _ROUNDING)
+            moves -= (
+                free @ right[:rank].T / sizes[:rank] @ (left[:, :rank].T @ (start + moves)[own])
+            )
+            free = free @ right[rank:].T
+        change = (self._slopes @ moves).T
+        fitted[:, 1 + np.array(columns)] += change
+        fitted[:, 0] -= change @ training.reduced.means[columns]
+        return fitted
 
 
 def _families(count: int, needs: dict[int, list[int]]) -> list[list[int]]:
@@ -53,33 +114,6 @@ def _columns(design: Design, terms: Iterable[int]) -> list[int]:
     return [column for term in terms for column in design.term_columns[term]]
 
 
-def _settled(
-    whole: Design, training: Design, terms: list[int], needs: dict[int, list[int]], fitted: Floats
-) -> Floats:
-    """For models that have just these terms of their family."""
-    columns, parts, heights = _columns(whole, terms), [], []
-    for term in terms:
-        lower = [other for other in needs.get(term, ()) if term not in needs.get(other, ())]
-        parts.append(_own_part(whole, _columns(whole, [term]), _columns(whole, lower))[columns])
-        heights += [len(lower)] * parts[-1].shape[1]
-    directions, slopes = np.hstack(parts), fitted[:, 1:][:, columns].T
-
-    centred = _centred(whole, columns)
-    start = np.linalg.lstsq(centred @ directions, centred @ slopes, _UNSEEN)[0]
-    free, amounts = _null_space(_centred(training, columns) @ directions), start.copy()
-    for height in sorted(set(heights), reverse=True):
-        own = np.equal(heights, height)
-        left, sizes, right = np.linalg.svd(free[own])
-        rank = np.count_nonzero(sizes > _UNSEEN)
-        amounts -= free @ right[:rank].T / sizes[:rank] @ (left[:, :rank].T @ amounts[own])
-        free = free @ right[rank:].T
-
-    change = (directions @ (amounts - start)).T
-    fitted[:, 1 + np.array(columns)] += change
-    fitted[:, 0] -= change @ training.reduced.means[columns]
-    return fitted
-
-
 def _own_part(design: Design, own: list[int], lower: list[int]) -> Floats:
     """Slopes for orthonormal directions that span what these columns add to the lower ones."""
     fit = design.least_squares([*lower, *own])
@@ -92,10 +126,13 @@ def _own_part(design: Design, own: list[int], lower: list[int]) -> Floats:
     return slopes
 
 
-def _centred(design: Design, columns: list[int]) -> Floats:
-    return design.reduced.columns.values[columns].T * design.reduced.norms[columns]
-
-
-def _null_space(matrix: Floats) -> Floats:
-    _, sizes, right = np.linalg.svd(matrix, full_matrices=len(matrix) < matrix.shape[1])
-    return right[np.count_nonzero(sizes > _UNSEEN) :].T
+def _dependences(design: Design, columns: list[int]) -> Floats:
+    """Slopes for these columns that change no fitted value, one set for each dependent column."""
+    is_seen = np.isin(columns, design.least_squares(columns).columns)
+    values, norms = design.reduced.columns.values[columns], design.reduced.norms[columns]
+    rank, slopes = np.count_nonzero(is_seen), np.eye(len(columns))[:, ~is_seen]
+    if rank and values[~is_seen].any():
+        triangle = triangle_of(np.vstack([values[is_seen], values[~is_seen]]).T)[:rank]
+        on_seen = solve_triangular(triangle[:, :rank], triangle[:, rank:])
+        slopes[is_seen] = -on_seen * norms[~is_seen] / norms[is_seen, None]
+    return slopes

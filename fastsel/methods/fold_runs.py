@@ -8,7 +8,7 @@ import numpy as np
 
 from fastsel.data.design import Design
 from fastsel.data.folds import Fold, Round
-from fastsel.data.unseen import settle_unseen
+from fastsel.data.unseen import Unseen
 from fastsel.errors import InputError
 from fastsel.kernels.jit import Floats, Ints
 from fastsel.memory import how_many_fit
@@ -37,7 +37,7 @@ class Run:
         self, selector: Callable[..., Any], design: Design, options: dict[str, Any], planned: int
     ) -> None:
         self.selector, self.design, self.options = selector, design, options
-        self.planned = planned
+        self.planned, self._unseen = planned, Unseen(design)
         self.cut_short: list[bool] = []
         began = time.perf_counter()
         self.ladder = ladder_of(self._call(selector, design, options | self._progress()))
@@ -86,7 +86,7 @@ class Run:
             fitted = self.ladder.fitted(self._call(self._again, training, options), short)
         except InputError as error:
             raise InputError(f"on the training rows of fold {number + 1}: {error}") from error
-        return settle_unseen(self.design, training, fitted)
+        return self._unseen.settle(training, fitted)
 
     def _call(self, select: Callable[..., Any], design: Design, options: dict[str, Any]) -> Any:
         result = select(design, **options)
