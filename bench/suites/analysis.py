@@ -13,6 +13,8 @@ from bench.problems import load
 VALIDATIONS = [
     (fs.best_subsets, "ar-20", 500, 12),
     (fs.best_subsets, "ar-40", 500, 12),
+    (fs.best_subsets, "ar-50", 500, 12),
+    (fs.best_subsets, "ar-60", 500, 12),
     (fs.best_models, "iid-40", 1_000, 12),
     (fs.forward, "ar-50", 1_000, 12),
     (fs.forward, "ar-500", 5_000, 12),

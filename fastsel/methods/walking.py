@@ -48,7 +48,8 @@ class TreeJob(Job, Portable):
         inverted = count**3 if prune and max_size > 3 and count <= rows else 0
         self.start_up = 2e-11 * (rows * count * products + 2 * inverted)
         self.is_brief = self.start_up < _BRIEF_STEP
-        self.plan = Plan(self.goal, objective, contests, keep, problem.words, self.start_up)
+        depth = min(max_size, count // 2)
+        self.plan = Plan(self.goal, objective, contests, keep, problem.words, self.start_up, depth)
 
     def _open_limits(self) -> Floats:
         allowed, first = self.problem.constraints, self.terms.first

@@ -17,6 +17,7 @@ from fastsel.kernels.walker import UNLIMITED, walk
 from fastsel.portable import Findings
 
 _REMOTE_STEP = 0.01  # seconds between looks at the clock
+_MOST_FOR_DEPTH = 0.02  # seconds added to a slice, which Ctrl-C may have to wait for
 
 
 class Plan(NamedTuple):
@@ -28,10 +29,12 @@ class Plan(NamedTuple):
     keep: int
     words: int
     start_up: float  # seconds, at the start of each slice
+    depth: int  # about how many nodes a slice leaves
 
     def lengthened(self, seconds: float) -> float:
-        """Each slice starts by forming a cross-product, which must not be most of its work."""
-        return seconds + 10 * self.start_up
+        """Each node resumed needs a cross-product, which must not be most of a slice's work."""
+        deepest = min(self.depth * self.start_up, _MOST_FOR_DEPTH)
+        return seconds + max(10 * self.start_up, deepest)
 
 
 class Worker(ABC):
