@@ -227,6 +227,15 @@ class Design:
     def columns(self) -> tuple[str, ...]:
         return self.encoding.column_names
 
+    @cached_property
+    def owners(self) -> Ints:
+        """The term of each design column."""
+        owners = np.arange(len(self.reduced.norms) - 1)
+        if not self.encoding.is_plain:
+            for term, columns in enumerate(self.term_columns):
+                owners[columns] = term
+        return owners
+
     @property
     def spreads(self) -> Floats:
         """Each design column's standard deviation; without an intercept, its root mean square."""

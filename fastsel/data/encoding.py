@@ -49,6 +49,11 @@ class Encoding:
     def effects(self) -> tuple[str, ...]:
         return self.variables if self.formula is None else self.formula.term_names
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each term is one column."""
+        return not (self.levels or self.groups or self.labels)
+
     @cached_property
     def products(self) -> Sequence[tuple[int, ...]]:
         """The variables of each effect."""

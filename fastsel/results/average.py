@@ -91,7 +91,7 @@ class Average(Result):
         """A row for each design column: its term, that term's probability, and its slope."""
         import pandas as pd
 
-        owners = self._owners()
+        owners = self._problem.design.owners
         table = {"column": self.columns, "term": [self.terms[term] for term in owners]}
         values = {"inclusion": self.inclusion[owners], "coef": self.coef, "coef_sd": self.coef_sd}
         return pd.DataFrame({**table, **values})
@@ -107,16 +107,9 @@ class Average(Result):
         ax.set_xlim(0, 1)
         return ax
 
-    def _owners(self) -> list[int]:
-        owners = [0] * len(self.columns)
-        for term, columns in enumerate(self._problem.design.term_columns):
-            for column in columns:
-                owners[column] = term
-        return owners
-
     def to_string(self, max_rows: int | None = None) -> str:
         """The printed tables, with all their rows or only the first `max_rows` of each."""
-        design, inclusion = self._problem.design, self.inclusion[self._owners()]
+        design, inclusion = self._problem.design, self.inclusion[self._problem.design.owners]
         title = (
             f"Model average for {text.one_line(design.response)}: n = {self.n:,},"
             f" {counted(self._problem.yardstick.k, 'term')},"

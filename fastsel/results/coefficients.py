@@ -19,7 +19,7 @@ def fit_all(problem: Problem, support: NDArray[np.bool_]) -> Floats:
     is_safe = reduced.most_t < np.inf
     terms = np.argsort(-counts if is_safe else counts == 0, kind="stable")
     order = terms = terms[: np.count_nonzero(counts)]
-    if len(counts) < len(reduced.norms) - 1 or problem.design.encoding.groups:
+    if not problem.design.encoding.is_plain:
         order = np.array(problem.columns_of(terms.tolist()), np.int64)
         terms = terms.repeat([len(problem.bases[term]) for term in terms])
     held = support.take(terms, axis=1)

@@ -123,7 +123,7 @@ class Path(Collection):
     @cached_property
     def steps(self) -> tuple[PathStep, ...]:
         """The entries and drops, in order. Tied ones share a point."""
-        points, owner, alphas = self._points, self._penalty.owner, self.alphas.tolist()
+        points, owner, alphas = self._points, self._penalty.design.owners, self.alphas.tolist()
         held = (points.slopes != 0) & (self._penalty.weights[points.columns] > 0)
         held = held[:-1] | held[1:] if self.has_knots else held
         rows, seats = np.nonzero(np.diff(held, axis=0, prepend=False))

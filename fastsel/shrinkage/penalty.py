@@ -35,11 +35,11 @@ class Penalty:
         norms, root_weight = design.reduced.norms, math.sqrt(design.reduced.total_weight)
         weights = np.ones(len(norms) - 1)
         if factors is not None:
-            weights = read_factors(factors, problem.design, design, self.owner)
+            weights = read_factors(factors, problem.design, design)
         allowed, count = problem.constraints, len(design.terms)
         if allowed.free.bit_count() < count:
             sets = bits.pack([allowed.taken, allowed.free], problem.words)
-            taken, free = bits.unpack(sets, count)[:, self.owner]
+            taken, free = bits.unpack(sets, count)[:, design.owners]
             weights[~free], weights[taken] = math.inf, 0.0
         weights[norms[:-1] == 0] = math.inf
         typical, is_even = 1.0, standardize and factors is None
@@ -55,16 +55,6 @@ class Penalty:
                 )
         spread = (float(norms[-1]) or 1.0) / root_weight
         self.weights, self.alpha_unit, self.t_unit = weights, spread / typical, spread * typical
-
-    @cached_property
-    def owner(self) -> Ints:
-        """The term of each column."""
-        design = self.design
-        owner = np.arange(len(design.reduced.norms) - 1)
-        if design.encoding.levels or design.encoding.groups:
-            for term, columns in enumerate(design.term_columns):
-                owner[columns] = term
-        return owner
 
     @cached_property
     def order(self) -> Ints | None:

@@ -13,33 +13,30 @@ from fastsel.kernels.jit import Floats, Ints
 from fastsel.names import Names
 
 
-def read_factors(given: Any, design: Design, by_level: Design, owner: Ints) -> Floats:
-    """`owner` is the term of each column of `by_level`.
-
-    A number for a contrast, such as g[T.b], holds that term's reference level at zero.
-    """
+def read_factors(given: Any, design: Design, by_level: Design) -> Floats:
+    """A number for a contrast, such as g[T.b], holds that term's reference level at zero."""
     if isinstance(given, Mapping) or hasattr(given, "to_dict"):  # or a pandas Series
         is_positional = not isinstance(given, Mapping) and given.index.dtype.kind == "i"
         if not is_positional:
-            return _read_named(given, design, by_level, owner)
+            return _read_named(given, design, by_level)
     if isinstance(given, str) or np.ndim(np.asarray(given, object)) != 1:
         raise InputError("penalty_factors must be a number for each term, or map names to numbers")
     values, places = np.array([_factor(value) for value in given]), _places(design, by_level)
     if len(values) == len(design.terms):
-        return values[owner]
+        return values[by_level.owners]
     if len(values) != len(places):
         also = f" and {len(places):,} columns" * (len(places) != len(design.terms))
         raise InputError(
             f"penalty_factors has {len(values):,} values, but there are"
             f" {len(design.terms):,} terms{also}"
         )
-    factors = np.full(len(owner), math.inf)
+    factors = np.full(len(by_level.owners), math.inf)
     factors[places] = values
     return factors
 
 
-def _read_named(given: Any, design: Design, by_level: Design, owner: Ints) -> Floats:
-    factors, places, contrasted = np.ones(len(owner)), _places(design, by_level), []
+def _read_named(given: Any, design: Design, by_level: Design) -> Floats:
+    factors, places, contrasted = np.ones(len(by_level.owners)), _places(design, by_level), []
     levels, contrasts = Names("column", by_level.columns), Names("column", design.columns)
     for name, value in given.items():
         if name in design.term_names or not (name in levels or name in contrasts):
@@ -50,8 +47,8 @@ def _read_named(given: Any, design: Design, by_level: Design, owner: Ints) -> Fl
         else:
             place = places[contrasts.find("penalty_factors", name)]
             factors[place] = _factor(value)
-            contrasted.append(owner[place])
-    is_held = np.isin(owner, contrasted)
+            contrasted.append(by_level.owners[place])
+    is_held = np.isin(by_level.owners, contrasted)
     is_held[places] = False
     return np.where(is_held, math.inf, factors)
 

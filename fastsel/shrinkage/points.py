@@ -39,7 +39,7 @@ class Points(NamedTuple):
         for term in members(problem.constraints.taken):
             support[:, term] = True
         rows, seats = self.slopes.nonzero()
-        support[rows, penalty.owner[self.columns[seats]]] = True
+        support[rows, penalty.design.owners[self.columns[seats]]] = True
         for term, rule in problem.constraints.rules.items():
             for needed in members(rule.needs):
                 support[:, needed] |= support[:, term]

@@ -193,7 +193,7 @@ class Solver:
     def _limits(self, alpha: float, t: float) -> Limits:
         slopes, most = math.inf, self.settings.max_size
         if most is not None:  # more than the widest terms could hold
-            slopes = 1.0 + np.sort(np.bincount(self.penalty.owner))[::-1][:most].sum()
+            slopes = 1.0 + np.sort(np.bincount(self.penalty.design.owners))[::-1][:most].sum()
         level, norm = alpha / self.penalty.alpha_unit, t / self.penalty.t_unit
         return Limits(float(level), float(norm), float(slopes))
 
