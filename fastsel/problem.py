@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -24,7 +24,7 @@ from fastsel.kernels import bits
 from fastsel.kernels.jit import Ints
 from fastsel.kernels.loss import Objective
 from fastsel.kernels.qr import Columns
-from fastsel.kernels.tree import Terms
+from fastsel.kernels.tree import Terms, single_terms
 
 
 class Problem:
@@ -186,7 +186,7 @@ class Problem:
         count = len(self.bases)  # a usable term has a column, so here each has just one
         is_plain = not (rules or self.design.encoding.groups)
         if is_plain and usable.bit_count() == count == len(self.design.reduced.norms) - 1:
-            return self.design.reduced.columns, _single_terms(count, self.words)
+            return self.design.reduced.columns, single_terms(count, self.words)
         bases = list(self.bases)
         for term in rules if join_partners else ():
             partners = self.partners(term)
@@ -210,13 +210,6 @@ class Problem:
                 -1, 3, self.words
             ),
         )
-
-
-@lru_cache(8)
-def _single_terms(count: int, words: int) -> Terms:
-    """The layout of terms that are one column each, with no rules. Kernels only read it."""
-    each, no_rules = np.arange(count), np.zeros((0, 3, words), np.int64)
-    return Terms(np.arange(count + 1), each, each, np.full(count, -1), no_rules)
 
 
 def _bases_given_needs(design: Design, rules: dict[int, Rule]) -> list[Sequence[int]]:

@@ -7,6 +7,7 @@ its lower terms give. The fitted values of the training rows stay as they are.
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -24,34 +25,44 @@ class Unseen:
     """Settles the fits of any fold of this design."""
 
     def __init__(self, whole: Design) -> None:
-        self._whole, self._needs = whole, whole.encoding.lower_terms(False)
+        self._whole = whole
         self._splits: dict[tuple[int, ...], _Split] = {}
-        self._families: list[tuple[list[int], list[int], int]] | None = None
+
+    @cached_property
+    def _needs(self) -> dict[int, list[int]]:
+        return self._whole.encoding.lower_terms(False)
+
+    @cached_property
+    def _wide_families(self) -> list[tuple[list[int], list[int], int]]:
+        """Those of several columns, with their columns and their rank on all the rows."""
+        whole = self._whole
+        parts = ((f, _columns(whole, f)) for f in _families(len(whole.terms), self._needs))
+        return [(family, own, len(whole.basis(own))) for family, own in parts if len(own) > 1]
 
     def settle(self, training: Design, fitted: Floats) -> Floats:
         """`fitted` is models × (the intercept, and the slopes)."""
-        whole, needs = self._whole, self._needs
-        if not (whole.encoding.levels or whole.encoding.groups) or training.reduced.most_t < np.inf:
+        encoding = self._whole.encoding
+        if not (encoding.levels or encoding.groups) or training.reduced.most_t < np.inf:
             return fitted
-        if self._families is None:
-            parts = ((f, _columns(whole, f)) for f in _families(len(whole.terms), needs))
-            self._families = [(f, own, len(whole.basis(own))) for f, own in parts if len(own) > 1]
         fitted = fitted.copy()
-        for family, columns, rank in self._families:
+        for family, columns, rank in self._wide_families:
             if not fitted[:, 1:][:, columns].any() or len(training.basis(columns)) == rank:
                 continue
-            has = [fitted[:, 1:][:, whole.term_columns[term]].any(axis=1) for term in family]
-            models_of: dict[tuple[int, ...], list[int]] = {}
-            for model, flags in enumerate(np.transpose(has).tolist()):
-                held = list(compress(family, flags))
-                terms = {*held, *(lower for term in held for lower in needs.get(term, ()))}
-                models_of.setdefault(tuple(sorted(terms)), []).append(model)
-            for key, models in models_of.items():
-                if key and key not in self._splits:
-                    self._splits[key] = _Split(whole, key, needs)
-                if key:
-                    fitted[models] = self._splits[key].settled(training, fitted[models])
+            for terms, models in self._by_terms(family, fitted).items():
+                if terms not in self._splits:
+                    self._splits[terms] = _Split(self._whole, terms, self._needs)
+                fitted[models] = self._splits[terms].settled(training, fitted[models])
         return fitted
+
+    def _by_terms(self, family: list[int], fitted: Floats) -> dict[tuple[int, ...], list[int]]:
+        """The models that have any of a family's terms, under those terms and their lower ones."""
+        has = [fitted[:, 1:][:, self._whole.term_columns[term]].any(axis=1) for term in family]
+        models: dict[tuple[int, ...], list[int]] = {}
+        for model, flags in enumerate(np.transpose(has).tolist()):
+            if held := list(compress(family, flags)):
+                terms = {*held, *(lower for term in held for lower in self._needs.get(term, ()))}
+                models.setdefault(tuple(sorted(terms)), []).append(model)
+        return models
 
 
 class _Split:

@@ -32,19 +32,19 @@ def _pack(
     values: Floats, columns: int, by_rows: bool, first: int, depth: int, panels: Floats
 ) -> None:
     """Each panel gets LANES columns, row after row."""
-    whole, (down, across) = (
-        columns // LANES,
-        (columns, 1) if by_rows else (1, len(values) // columns),
-    )
-    for group in range(0, depth if by_rows else 0, 8):
+    whole = columns // LANES
+    down, across = (columns, 1) if by_rows else (1, len(values) // columns)
+    if by_rows:
+        for group in range(0, depth, 8):
+            for panel in range(whole):
+                target = vectors(panels, panel)
+                for row in range(group, min(group + 8, depth)):
+                    target[row] = vectors(values, (first + row) * columns)[panel]
+    else:
         for panel in range(whole):
-            target = vectors(panels, panel)
-            for row in range(group, min(group + 8, depth)):
-                target[row] = vectors(values, (first + row) * columns)[panel]
-    for panel in range(0 if by_rows else whole):
-        target, start = vectors(panels, panel), first + panel * LANES * across
-        for row in range(depth):
-            target[row] = strided(vectors(values, start + row), across)
+            target, start = vectors(panels, panel), first + panel * LANES * across
+            for row in range(depth):
+                target[row] = strided(vectors(values, start + row), across)
     for column in range(whole * LANES, columns):
         source, panel_values = values[first * down + column * across :], panels[column // LANES]
         for row in range(depth):

@@ -19,7 +19,7 @@ from fastsel.kernels.primitives import standardise
 from fastsel.kernels.qr import Columns, append
 from fastsel.kernels.ranking import CONTEST, SSE
 from fastsel.kernels.search import Goal, Search, new_search
-from fastsel.kernels.tree import Terms
+from fastsel.kernels.tree import single_terms
 from fastsel.kernels.vector import vector_zeros
 from fastsel.kernels.walker import walk_afresh
 
@@ -39,10 +39,10 @@ def workspace(k: int) -> Workspace:
     """The memory for searches of k columns. Make it in Python, one for each thread."""
     if (k := operator.index(k)) < 1:
         raise ValueError("a workspace needs at least one column")
-    words, each = bits.words_for(k), np.arange(k)
-    terms = Terms(np.arange(k + 1), each, each, np.full(k, -1), np.zeros((0, 3, words), np.int64))
+    words = bits.words_for(k)
+    terms, no_cliques = single_terms(k, words), np.zeros(0, np.int64)
     columns = Columns(vector_zeros(k + 1, k + 2), np.ones(k + 1))
-    goal = Goal(columns, terms, k, True, 1.0, np.zeros(1, np.int64), each[:0])
+    goal = Goal(columns, terms, k, True, 1.0, np.zeros(1, np.int64), no_cliques)
     objective = Objective(ADDED_TO_LOG, np.zeros(k + 1), 1000.0, np.zeros(1))
     board = new_board(objective, np.zeros((k + 1, 1)), k + 1, 1, words)
     root, stack = bits.pack((0, (1 << k) - 1, 0), words), np.zeros((k + 3, 3, words), np.int64)

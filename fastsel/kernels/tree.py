@@ -6,7 +6,10 @@ of these terms: that is how a node with thousands of small children is shared be
 Branching keeps every node consistent with the constraints, so no forbidden subset is ever visited.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from fastsel.kernels import bits
 from fastsel.kernels.jit import Ints, kernel
@@ -22,6 +25,13 @@ class Terms(NamedTuple):
     narrowest: Ints  # the terms by width, then by position
     rule_of: Ints  # an index into `rules`, or -1 for an unconstrained term
     rules: Ints  # (rules, 3, words), closed under implication
+
+
+@lru_cache(8)
+def single_terms(count: int, words: int) -> Terms:
+    """The layout of terms that are one column each, with no rules. Kernels only read it."""
+    each, no_rules = np.arange(count), np.zeros((0, 3, words), np.int64)
+    return Terms(np.arange(count + 1), each, each, np.full(count, -1), no_rules)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -107,16 +108,16 @@ class _FoldJob(Job):
         self.scores: list[Any] = [None] * count
 
     def advance(self, tasks: Ints, seconds: float) -> Ints:
-        for number in tasks[:1, 0].tolist():
-
-            def note(share: float, number: int = number) -> None:
-                self._shares[number] = share
-                if self.is_halted:  # by Ctrl-C, or by an error in another fold
-                    raise InterruptedError
-
-            running = {"threads": 1, "progress": self._is_long and note}
+        if len(tasks):
+            number = int(tasks[0, 0])
+            running = {"threads": 1, "progress": self._is_long and partial(self._note, number)}
             self.scores[number], self._shares[number] = self._score(number, running), 1.0
         return tasks[1:]
+
+    def _note(self, number: int, share: float) -> None:
+        self._shares[number] = share
+        if self.is_halted:  # by Ctrl-C, or by an error in another fold
+            raise InterruptedError
 
     def share_done(self, left: Ints) -> float:
         return sum(self._shares) / len(self._shares)

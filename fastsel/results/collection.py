@@ -108,7 +108,7 @@ class Collection(Result):
 
     @cached_property
     def sizes(self) -> Ints:
-        return read_only(bits.sizes(self._entries.masks))
+        return read_only(np.array(self.support.sum(axis=1), np.int64))
 
     @property
     def coefs(self) -> Floats:

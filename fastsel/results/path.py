@@ -14,7 +14,7 @@ from fastsel.criteria import Criterion
 from fastsel.data.design import Design
 from fastsel.errors import InputError, nonnegative_number
 from fastsel.kernels import bits
-from fastsel.kernels.jit import Floats, Ints
+from fastsel.kernels.jit import Floats
 from fastsel.kernels.ranking import BARRED, FIELDS, SLOPES, SSE, TAG, Entries
 from fastsel.problem import Problem
 from fastsel.results import text
@@ -111,10 +111,6 @@ class Path(Collection):
     @cached_property
     def support(self) -> NDArray[np.bool_]:
         return read_only(self._points.support(self._penalty))
-
-    @cached_property
-    def sizes(self) -> Ints:
-        return read_only(np.array(self.support.sum(axis=1), np.int64))
 
     @cached_property
     def sse(self) -> Floats:

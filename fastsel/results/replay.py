@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from fastsel.kernels.jit import Floats
 from fastsel.kernels.pricing import NO_PRICES, START, TOGGLE_UNTESTED, operate
-from fastsel.kernels.qr import Columns
 from fastsel.kernels.tableau import Tableau, new_tableau
-from fastsel.kernels.tree import Terms
+from fastsel.kernels.tree import single_terms
 from fastsel.problem import Problem
 from fastsel.results.inference import leave_one_out
 
@@ -51,11 +50,8 @@ class Replay:
         self.is_well_conditioned = bool(np.abs(self.loadings).max(initial=0.0) < _MOST_LOADING)
 
     def _tableau(self, most: int) -> Tableau:
-        values, magnitude = self.design.reduced.columns
-        chosen, each = np.append(self.columns, -1), np.arange(len(self.columns) + 1)
-        no_rules = np.full(len(self.columns), -1), np.zeros((0, 3, 1), np.int64)
-        terms = Terms(each, each[:-1], each[:-1], *no_rules)
-        columns = Columns(values[chosen], magnitude[chosen])
+        columns = self.design.reduced.columns.only(self.columns)
+        terms = single_terms(len(self.columns), 1)
         tableau = new_tableau(columns, terms, most, prices_entries=False, allows_drops=True)
         operate(tableau, START, 0, NO_PRICES)
         return tableau

@@ -40,9 +40,10 @@ class Points(NamedTuple):
             support[:, term] = True
         rows, seats = self.slopes.nonzero()
         support[rows, penalty.design.owners[self.columns[seats]]] = True
-        for term, rule in problem.constraints.rules.items():
-            for needed in members(rule.needs):
-                support[:, needed] |= support[:, term]
+        if rules := problem.constraints.rules:
+            for term in rules.keys() & np.flatnonzero(support.any(axis=0)).tolist():
+                for needed in members(rules[term].needs):
+                    support[:, needed] |= support[:, term]
         return support
 
     def gaps(self, penalty: Penalty) -> Floats:
